@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -185,7 +186,7 @@ func outcome(t *testing.T, reference string, opts inspect.Options) string {
 		fmt.Fprintln(&out)
 	}
 	// An unpacked root has no config, so the command is given.
-	for _, f := range must(rules.Check(opened, nil, rules.Options{Command: []string{"/app/run"}}))[0].Findings {
+	for _, f := range must(rules.Check(context.Background(), opened, nil, rules.Options{Command: []string{"/app/run"}}))[0].Findings {
 		fmt.Fprintln(&out, "finding:", f.Severity, f.Rule, f.Path, f.Subject, f.Message, f.Chain, f.Fingerprint)
 	}
 	return out.String()

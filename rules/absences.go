@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // An absence is a library that the loader did not find, with what the image has in its place.
@@ -158,7 +158,7 @@ func (p *pass) isConfigured(u use, dir string) bool {
 // reportOpenedByPython is the part of dlopen-missing that covers ctypes and the frameworks.
 func reportOpenedByPython(p *pass) {
 	for _, a := range p.absences() {
-		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == launch.Unreached {
+		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == trace.Unreached {
 			continue
 		}
 		d := a.draft()

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var badObject = Rule{
@@ -79,7 +79,7 @@ func checkBadObject(p *pass) {
 		})
 	}
 	for _, refusal := range p.trace.Refusals {
-		if refusal.Kind != launch.NotAProgram {
+		if refusal.Kind != trace.NotAProgram {
 			continue
 		}
 		if what, remedy := diagnose(refusal.File); what != "" {

@@ -68,7 +68,7 @@ func runCase(t *testing.T, archive *txtar.Archive) {
 		case "want":
 			checks++
 			opts.ListLoaded = true
-			results, err := Check(openImage(t, &txtar.Archive{Files: archive.Files[:i]}), hosts, opts)
+			results, err := Check(t.Context(), openImage(t, &txtar.Archive{Files: archive.Files[:i]}), hosts, opts)
 			if err != nil {
 				t.Fatal(err)
 			}

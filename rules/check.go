@@ -6,6 +6,7 @@
 package rules
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -16,6 +17,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // Options are the settings of a deployment. The zero value runs the image as its config says.
@@ -38,8 +40,8 @@ type Mount struct {
 }
 
 // Check judges an image on each host, and returns the results in the same order.
-// With no host, it runs the checks that need none.
-func Check(image *inspect.Image, hosts []*Host, opts Options) ([]Result, error) {
+// With no host, it runs the checks that need none. It stops soon after ctx ends.
+func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Options) ([]Result, error) {
 	img := (*facts.Handle)(image).Image()
 	if len(hosts) == 0 {
 		hosts = []*Host{hostFor(host.Any())}
@@ -53,16 +55,19 @@ func Check(image *inspect.Image, hosts []*Host, opts Options) ([]Result, error) 
 		profiles[i] = (*host.Handle)(h).Profile()
 	}
 	for i, view := range host.Views(img, tree, profiles, opts.Env) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		profile := profiles[i]
 		if scenes[view] == nil {
 			container := host.Start(img, tree, profile, opts.Env)
 			container.System.Memo = memo
 			plan.Env = container.Env
-			trace, err := launch.Follow(img, container.System, plan)
+			followed, err := launch.Follow(ctx, img, container.System, plan)
 			if err != nil {
 				return nil, fmt.Errorf("following the start of %s: %w", img.Reference, err)
 			}
-			scenes[view] = &scene{image: img, container: container, trace: trace, memo: map[string]any{}}
+			scenes[view] = &scene{image: img, container: container, trace: followed, memo: map[string]any{}}
 		}
 		results[i] = judge(&pass{scene: scenes[view], host: profile}, opts.ListLoaded)
 	}
@@ -132,10 +137,10 @@ func judge(p *pass, listLoaded bool) Result {
 }
 
 // reaches returns the surest reach of each file that some process maps.
-func (p *pass) reaches() map[string]launch.Reach {
-	reaches := map[string]launch.Reach{}
+func (p *pass) reaches() map[string]trace.Reach {
+	reaches := map[string]trace.Reach{}
 	for u := range p.uses() {
-		if best, seen := reaches[u.object.File.Path]; u.Reach != launch.Unreached && (!seen || u.Reach < best) {
+		if best, seen := reaches[u.object.File.Path]; u.Reach != trace.Unreached && (!seen || u.Reach < best) {
 			reaches[u.object.File.Path] = u.Reach
 		}
 	}
@@ -145,7 +150,7 @@ func (p *pass) reaches() map[string]launch.Reach {
 func (p *pass) coverage() Coverage {
 	coverage := Coverage{Objects: len(p.reaches()), GPUCode: p.trace.ReachesGPUCode(), EntryFollowed: p.trace.Followed, Base: p.trace.Base}
 	for _, process := range p.trace.Processes {
-		if process.Reach <= launch.Guarded {
+		if process.Reach <= trace.Guarded {
 			coverage.Processes++
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var cpuFallback = Rule{
@@ -40,17 +40,17 @@ func checkCPUFallback(p *pass) {
 	}
 }
 
-func frameworkUse(process *launch.Process, imported launch.Import) use {
-	u := use{process: process, Circumstances: process.Circumstances, chain: func() []string { return imported.Chain }}
+func frameworkUse(process *trace.Process, imported trace.Import) use {
+	u := use{process: process, Circumstances: process.Circumstances, chain: imported.From.Paths}
 	u.Reach = imported.Reach
 	return u
 }
 
-func checkBuild(p *pass, process *launch.Process, framework launch.FrameworkUse) {
-	if framework.Reach != launch.Known {
+func checkBuild(p *pass, process *trace.Process, framework trace.FrameworkUse) {
+	if framework.Reach != trace.Known {
 		return // many packages try to import a framework only to see whether it is there
 	}
-	d := draft{severity: Warning, file: framework.File, subject: framework.Module, cause: framework.Module, topic: "cuda-driver", fix: framework.GPUFix}
+	d := draft{severity: Warning, file: framework.File, subject: framework.Module, cause: framework.Module, topic: topicDriver, fix: framework.GPUFix}
 	if framework.CPUOnly {
 		d.message = p.nameOf(framework.File) + " has no GPU support, so " + framework.Name + " runs on the CPU"
 		p.report(frameworkUse(process, framework.Import), d)
@@ -77,13 +77,13 @@ func (p *pass) overwrote(file *facts.File, winner *facts.Package, loser string) 
 	return false
 }
 
-func reportGivingUp(p *pass, process *launch.Process, load *launch.Load) {
+func reportGivingUp(p *pass, process *trace.Process, load *trace.Load) {
 	for _, failure := range load.Failures {
 		if _, mounted := p.mayBeMounted(failure); failure.Tolerated || mounted {
 			continue
 		}
 		u := useOf(process, load, failure.Object, func() []string { return load.ChainTo(failure.Object) })
-		d := draft{severity: Warning, subject: failure.Name, cause: load.Framework.Module, topic: "cuda-driver", fix: load.Framework.GPUFix}
+		d := draft{severity: Warning, subject: failure.Name, cause: load.Framework.Module, topic: topicDriver, fix: load.Framework.GPUFix}
 		reason := failure.Detail
 		if failure.Kind == loader.NotFound {
 			a := absence{use: u, Failure: failure, needer: failure.Object.File}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/suggest"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var driverCapability = Rule{
@@ -82,7 +82,7 @@ func (p *pass) withheldNeeds() []withheldNeed {
 			}
 		}
 		for _, refusal := range p.trace.Refusals {
-			if refusal.Kind == launch.NotFound {
+			if refusal.Kind == trace.NotFound {
 				u := use{Circumstances: refusal.Circumstances, chain: func() []string { return refusal.Chain }}
 				add(u, draft{subject: refusal.Name, file: refusal.File})
 			}
@@ -131,7 +131,7 @@ func (p *pass) reportWithheld(need withheldNeed) {
 	// One line cures every finding of this rule.
 	wanted := slices.Clone(words)
 	for _, other := range p.withheldNeeds() {
-		if word := string(host.CapabilityFor(other.subject)); !slices.Contains(wanted, word) && (word == capability || other.Reach == launch.Known) {
+		if word := string(host.CapabilityFor(other.subject)); !slices.Contains(wanted, word) && (word == capability || other.Reach == trace.Known) {
 			wanted = append(wanted, word)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var driverTooOld = Rule{
@@ -82,7 +82,7 @@ func (p *pass) checkDriverKnowsGPUs() {
 
 func (p *pass) noteUnknownsOfDriver() {
 	for _, d := range p.driverUses().all {
-		if d.incidental || d.Reach > launch.Guarded {
+		if d.incidental || d.Reach > trace.Guarded {
 			continue
 		}
 		if newest, _, known := cuda.CUDAForDriver(p.host.Driver); !known && !newest.IsZero() {
@@ -130,7 +130,7 @@ func (p *pass) checkRuntimeFloor(r cudaRuntime) {
 	if !known {
 		_, library := cuda.LibraryOf(r.object.File)
 		switch {
-		case r.Reach > launch.Guarded:
+		case r.Reach > trace.Guarded:
 		case !r.version.IsZero():
 			p.notChecked("the driver that CUDA %s needs: that release is not in the tables", r.version)
 		case library.Role == "" || !r.object.ELF.StaticCUDARuntime: // NVIDIA's and the frameworks' libraries come with a libcudart that tells

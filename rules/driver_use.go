@@ -10,8 +10,8 @@ import (
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // topicDriver is the topic of findings that a driver of another version would cure.
@@ -31,12 +31,12 @@ type driverUse struct {
 // driverUses holds the processes that use the driver, in order.
 type driverUses struct {
 	all       []*driverUse
-	byProcess map[*launch.Process]*driverUse
+	byProcess map[*trace.Process]*driverUse
 }
 
 func (p *pass) driverUses() driverUses {
 	return shared(p, "driver uses", func() driverUses {
-		uses := driverUses{byProcess: map[*launch.Process]*driverUse{}}
+		uses := driverUses{byProcess: map[*trace.Process]*driverUse{}}
 		for _, process := range p.trace.Processes {
 			// A trial of one more file shares the driver that its parent has come by.
 			if inherited := uses.byProcess[process.Parent]; inherited != nil && inherited.found != nil && !inherited.incidental {
@@ -52,7 +52,7 @@ func (p *pass) driverUses() driverUses {
 // findDriver resolves libcuda as the process would. CUDA opens it at its first call, after the libraries are mapped,
 // so a copy that something links wins over any that a caller's own search would find.
 // Once any caller has found it, all have it.
-func (p *pass) findDriver(process *launch.Process) *driverUse {
+func (p *pass) findDriver(process *trace.Process) *driverUse {
 	var best *driverUse
 	for u := range usesIn(process) {
 		d := &driverUse{use: u}
@@ -151,7 +151,7 @@ func (p *pass) isApplication(f *facts.File) bool {
 
 // driverVersion returns the driver that serves a process: the host's, or a newer compat library that the process loads.
 // Whether that library can work is for forward-compat to say. It is zero when the profile does not tell.
-func (p *pass) driverVersion(process *launch.Process) cuda.Version {
+func (p *pass) driverVersion(process *trace.Process) cuda.Version {
 	if !p.host.HasGPU() {
 		return cuda.Version{}
 	}
@@ -159,7 +159,7 @@ func (p *pass) driverVersion(process *launch.Process) cuda.Version {
 	if d != nil && d.inImage != nil && d.inImage.Kind == host.DriverCompat && p.host.Driver.Before(d.inImage.Version) {
 		return d.inImage.Version
 	}
-	if strings.Contains(process.Getenv("LD_LIBRARY_PATH"), strings.TrimSuffix(ngcCompatFolder, ".real")) {
+	if strings.Contains(process.Env.Get("LD_LIBRARY_PATH"), strings.TrimSuffix(ngcCompatFolder, ".real")) {
 		if compat := p.workingCompat(); compat != nil && strings.HasSuffix(compat.dir, ngcCompatFolder) {
 			return compat.Version
 		}

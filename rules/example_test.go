@@ -19,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	results, err := rules.Check(image, []*rules.Host{t4}, rules.Options{})
+	results, err := rules.Check(context.Background(), image, []*rules.Host{t4}, rules.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

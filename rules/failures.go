@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // failures yields the loader's failures of one kind. The use's object has the need; it is nil when the program itself is at fault.
@@ -80,7 +80,7 @@ func (p *pass) described(file *facts.File) string {
 // Such a file was built for another version. Real programs load their own extensions through computed imports, and a try only hides the fault.
 func (u use) provesMismatch() use {
 	if (u.load.Custom || u.load.InUse) && u.load.LibrariesResolve() {
-		u.Reach = launch.Known
+		u.Reach = trace.Known
 	}
 	return u
 }

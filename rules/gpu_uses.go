@@ -7,7 +7,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // A gpuUse is the use of one of NVIDIA's libraries or of a file with GPU code.
@@ -33,9 +33,9 @@ func (p *pass) gpuUses() []gpuUse {
 	return shared(p, "gpu uses", func() []gpuUse {
 		type key struct {
 			file        *facts.File
-			reach       launch.Reach
-			variant     launch.Variant
-			doubt       launch.Doubt
+			reach       trace.Reach
+			variant     trace.Variant
+			doubt       trace.Doubt
 			libraryPath string
 		}
 		seen := map[key]bool{}
@@ -45,7 +45,7 @@ func (p *pass) gpuUses() []gpuUse {
 			if c.File == nil || c.Library.Role == cuda.Driver {
 				continue
 			}
-			if k := (key{c.File, u.Reach, u.Variant, u.Doubt, u.process.Getenv("LD_LIBRARY_PATH")}); !seen[k] {
+			if k := (key{c.File, u.Reach, u.Variant, u.Doubt, u.process.Env.Get("LD_LIBRARY_PATH")}); !seen[k] {
 				seen[k] = true
 				uses = append(uses, gpuUse{u, c})
 			}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var jitTools = Rule{
@@ -30,25 +30,25 @@ func checkJITTools(p *pass) {
 		}
 		checkTriton(p, process)
 		for _, framework := range process.Python.Frameworks {
-			if framework.UsesXLA && !framework.CPUOnly && framework.Reach == launch.Known {
+			if framework.UsesXLA && !framework.CPUOnly && framework.Reach == trace.Known {
 				checkXLA(p, process, framework)
 			}
 		}
 	}
 }
 
-func checkTriton(p *pass, process *launch.Process) {
+func checkTriton(p *pass, process *trace.Process) {
 	tree, python := process.System().Tree, process.Python
 	triton, imported := process.Import("triton")
-	if !imported || triton.Reach != launch.Known {
+	if !imported || triton.Reach != trace.Known {
 		// PyTorch imports it when it first compiles something.
 		if triton, imported = process.Import("torch"); !imported || !process.Mentions("torch.compile") || !existsIn(tree, python.Path, "triton/__init__.py") {
 			return
 		}
 	}
 	d := draft{severity: Warning, file: triton.File, cause: "triton"}
-	u, programs := frameworkUse(process, triton), strings.Split(process.Getenv("PATH"), ":")
-	if compiler := process.Getenv("CC"); !existsIn(tree, append(programs, "/"), cmp.Or(compiler, "gcc")) && (compiler != "" || !existsIn(tree, programs, "clang")) {
+	u, programs := frameworkUse(process, triton), strings.Split(process.Env.Get("PATH"), ":")
+	if compiler := process.Env.Get("CC"); !existsIn(tree, append(programs, "/"), cmp.Or(compiler, "gcc")) && (compiler != "" || !existsIn(tree, programs, "clang")) {
 		d.subject, d.message, d.fix = "cc", "Triton compiles a launcher at run time, but there is no C compiler", p.systemInstall(map[string]string{"apt": "gcc libc6-dev", "apk": "gcc musl-dev", "dnf": "gcc"})
 		p.report(u, d)
 	}
@@ -60,7 +60,7 @@ func checkTriton(p *pass, process *launch.Process) {
 }
 
 // checkXLA takes any copy outside Triton as found: XLA looks in many folders, and they differ by release.
-func checkXLA(p *pass, process *launch.Process, framework launch.FrameworkUse) {
+func checkXLA(p *pass, process *trace.Process, framework trace.FrameworkUse) {
 	for _, tool := range []string{"ptxas", "libdevice.10.bc"} {
 		if !slices.ContainsFunc(process.System().Tree.Named(tool), func(file *facts.File) bool { return file.Name() == tool && !strings.Contains(file.Path, "/triton/") }) {
 			p.report(frameworkUse(process, framework.Import), draft{

@@ -8,8 +8,8 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var libraryConflict = Rule{
@@ -49,8 +49,8 @@ type handover struct {
 	got                    *loader.Object
 	own                    *facts.File
 	gotVersion, ownVersion cuda.Version
-	first                  *launch.Load // that mapped got
-	intended               bool         // the object's RPATH or RUNPATH names got too
+	first                  *trace.Load // that mapped got
+	intended               bool        // the object's RPATH or RUNPATH names got too
 }
 
 func (h handover) fix() string {
@@ -119,7 +119,7 @@ func (p *pass) handoverOf(u use, name string, got *loader.Object) (handover, boo
 }
 
 // firstLoad returns the load that mapped an object, in a process or in the one that it is a copy of.
-func firstLoad(process *launch.Process, object *loader.Object) *launch.Load {
+func firstLoad(process *trace.Process, object *loader.Object) *trace.Load {
 	for ; process != nil; process = process.Parent {
 		for _, load := range process.Loads {
 			if load.Root != nil && slices.Contains(load.Added, object) {

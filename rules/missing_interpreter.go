@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var missingInterpreter = Rule{
@@ -35,7 +35,7 @@ func checkMissingInterpreter(p *pass) {
 		p.report(u.at(failure.Path), d)
 	}
 	for _, refusal := range p.trace.Refusals {
-		if refusal.Kind != launch.NoInterpreter {
+		if refusal.Kind != trace.NoInterpreter {
 			continue
 		}
 		d := draft{file: refusal.File, subject: refusal.Name, cause: refusal.Name}
@@ -50,7 +50,7 @@ func checkMissingInterpreter(p *pass) {
 	}
 }
 
-func refusalUse(refusal *launch.Refusal) use {
+func refusalUse(refusal *trace.Refusal) use {
 	return use{Circumstances: refusal.Circumstances, chain: func() []string { return refusal.Chain }}
 }
 

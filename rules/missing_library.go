@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var missingLibrary = Rule{
@@ -45,7 +45,7 @@ func checkMissingLibrary(p *pass) {
 		}
 		p.report(a.use, d)
 	}
-	unreached := use{Circumstances: launch.Circumstances{Reach: launch.Unreached}}
+	unreached := use{Circumstances: trace.Circumstances{Reach: trace.Unreached}}
 	for _, stray := range p.trace.Strays {
 		for _, name := range stray.Missing {
 			if !reached[name] {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // An opening is one of NVIDIA's libraries opening a part by name, at first use.
@@ -45,7 +45,7 @@ func (p *pass) openings() []opening {
 	})
 }
 
-func (p *pass) openingsIn(process *launch.Process, gpus []cuda.SM) []opening {
+func (p *pass) openingsIn(process *trace.Process, gpus []cuda.SM) []opening {
 	var callers []gpuUse
 	for u := range usesIn(process) {
 		if c := p.component(u.object.File); c.Library.Role == cuda.NVIDIA {
@@ -60,7 +60,7 @@ func (p *pass) openingsIn(process *launch.Process, gpus []cuda.SM) []opening {
 			continue // it was linked in one piece
 		}
 		for _, part := range caller.Parts(gpus) {
-			if key, value, ok := strings.Cut(part.Unless, "="); ok && process.Getenv(key) == value {
+			if key, value, ok := strings.Cut(part.Unless, "="); ok && process.Env.Get(key) == value {
 				continue
 			}
 			if fork == nil {
@@ -76,7 +76,7 @@ func (p *pass) openingsIn(process *launch.Process, gpus []cuda.SM) []opening {
 				if c := p.component(object.File); c.Library.Role == cuda.NVIDIA {
 					u := caller.opening(object)
 					if part.Feature != "" {
-						u.Reach = max(u.Reach, launch.Deferred)
+						u.Reach = max(u.Reach, trace.Deferred)
 					}
 					callers = append(callers, gpuUse{u, c})
 				}
@@ -135,7 +135,7 @@ func (p *pass) usesFeature(o opening) bool {
 		return true
 	}
 	for u := range usesIn(o.caller.process) {
-		if u.Reach == launch.Known && p.isApplication(u.object.File) && !u.object.ELF.Defines("PyInit_tensorrt") &&
+		if u.Reach == trace.Known && p.isApplication(u.object.File) && !u.object.ELF.Defines("PyInit_tensorrt") &&
 			slices.ContainsFunc(u.object.ELF.Imports, func(i elfscan.Import) bool { return i.Name == o.part.UsedThrough }) {
 			return true
 		}

@@ -8,15 +8,15 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // A scene is a container and all that it loads. Hosts that load the same files share one.
 type scene struct {
 	image     *facts.Image
 	container *host.Container
-	trace     *launch.Trace
+	trace     *trace.Trace
 	memo      map[string]any
 }
 
@@ -61,10 +61,10 @@ func (p *pass) run(rule *Rule) {
 // A use is a place on a load path: how surely it is reached, and by which way.
 // The zero value is for a fault of the container as a whole, which is always reached.
 type use struct {
-	process *launch.Process
+	process *trace.Process
 	object  *loader.Object
-	load    *launch.Load
-	launch.Circumstances
+	load    *trace.Load
+	trace.Circumstances
 	chain func() []string
 }
 
@@ -82,7 +82,7 @@ func (p *pass) uses() iter.Seq[use] {
 	}
 }
 
-func usesIn(process *launch.Process) iter.Seq[use] {
+func usesIn(process *trace.Process) iter.Seq[use] {
 	return func(yield func(use) bool) {
 		for i := range process.Mapped {
 			mapped := &process.Mapped[i]
@@ -93,7 +93,7 @@ func usesIn(process *launch.Process) iter.Seq[use] {
 	}
 }
 
-func useOf(process *launch.Process, load *launch.Load, object *loader.Object, chain func() []string) use {
+func useOf(process *trace.Process, load *trace.Load, object *loader.Object, chain func() []string) use {
 	u := use{process: process, object: object, load: load, Circumstances: process.Circumstances, chain: chain}
 	u.Reach, u.Doubt.Search = load.Reach, cmp.Or(u.Doubt.Search, load.Doubt)
 	return u
@@ -148,10 +148,10 @@ func (p *pass) report(u use, d draft) {
 		doubt = u.Doubt.Search
 	}
 	switch {
-	case u.Reach == launch.Unreached:
+	case u.Reach == trace.Unreached:
 		d.severity = Note
 	case d.severity != Error:
-	case u.Reach != launch.Known:
+	case u.Reach != trace.Known:
 		d.severity = Warning
 	case doubt != "":
 		d.severity = Warning

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var sonameMismatch = Rule{
@@ -26,11 +26,11 @@ In the application's own extensions this is an error even where no import is see
 
 func checkSonameMismatch(p *pass) {
 	for _, a := range p.absences() {
-		if !a.isMismatch() || a.Reach == launch.Unreached {
+		if !a.isMismatch() || a.Reach == trace.Unreached {
 			continue
 		}
-		if a.load.Custom && !a.load.Optional && a.Reach == launch.Deferred {
-			a.Reach = launch.Known
+		if a.load.Custom && !a.load.Optional && a.Reach == trace.Deferred {
+			a.Reach = trace.Known
 		}
 		var have []string
 		for _, file := range a.others {
@@ -71,7 +71,7 @@ func checkForcedNames(p *pass) {
 }
 
 // isForced tells whether an object answers to the name of another version of itself, by no package's doing.
-func (p *pass) isForced(process *launch.Process, object *loader.Object) bool {
+func (p *pass) isForced(process *trace.Process, object *loader.Object) bool {
 	asked, own := path.Base(object.Name)+".", object.ELF.Soname+"."
 	stem, version, _ := strings.Cut(asked, ".so.")
 	if version == "" || !strings.HasPrefix(own, stem+".so.") || strings.HasPrefix(own, asked) || strings.HasPrefix(asked, own) {

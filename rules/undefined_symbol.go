@@ -8,8 +8,8 @@ import (
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var undefinedSymbol = Rule{
@@ -161,7 +161,7 @@ func isPythonSymbol(u use, name string) bool {
 }
 
 // hostOf returns the process of which a trial is a copy.
-func hostOf(process *launch.Process) *launch.Process {
+func hostOf(process *trace.Process) *trace.Process {
 	if process.Parent != nil {
 		return process.Parent
 	}

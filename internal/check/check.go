@@ -111,7 +111,7 @@ func (req Request) judge(ctx context.Context, source *inspect.Source, g group, r
 	for i, index := range g.hosts {
 		profiles[i], hosts[i] = req.Hosts[index], (*rules.Host)(req.Hosts[index].Handle())
 	}
-	results, err := rules.Check(image, hosts, req.Rules)
+	results, err := rules.Check(ctx, image, hosts, req.Rules)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (a *app) inventory(cmd *cobra.Command, f *inventoryFlags, reference string)
 	defer image.Close()
 	var loaded []string
 	if !f.installed {
-		results, err := rules.Check(image, nil, rules.Options{ListLoaded: true})
+		results, err := rules.Check(cmd.Context(), image, nil, rules.Options{ListLoaded: true})
 		if err != nil {
 			return fmt.Errorf("%w; --installed does without following it", err)
 		}

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
@@ -95,4 +96,20 @@ var leadingNumbers = regexp.MustCompile(`^\d+(\.\d+){0,3}`)
 func leadingVersion(text string) Version {
 	v, _ := ParseVersion(leadingNumbers.FindString(text))
 	return v
+}
+
+// IsComputeLibrary reports whether a soname or file name is that of one of NVIDIA's libraries that run code on the GPU.
+func IsComputeLibrary(fileName string) bool {
+	if !strings.HasPrefix(fileName, "lib") || !strings.Contains(fileName, ".so") {
+		return false
+	}
+	name := NameOf(fileName)
+	library, _ := lookUp(name)
+	return library.Role == NVIDIA || name == "cuda" || name == "nvcuvid"
+}
+
+// UsesGPU reports whether a file holds GPU code, or is or links a compute library.
+func UsesGPU(f *facts.File) bool {
+	s := f.Summary()
+	return s != nil && (s.GPUCode || s.StaticCUDA || IsComputeLibrary(s.Soname) || slices.ContainsFunc(s.Needed, IsComputeLibrary))
 }

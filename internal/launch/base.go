@@ -5,31 +5,34 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/launch/python"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // importDistributions judges a base image: each installed distribution must import, in a process of its own.
-func (l *launcher) importDistributions(c command) {
-	c.fatal, c.probing = false, true
+func (l *launcher) importDistributions(c sim.Command) {
+	c.Fatal, c.Probing = false, true
 	done := map[*facts.Package]bool{}
-	for _, python := range l.interpreters(c) {
-		bare := l.scratchPython(python, nil)
+	for _, start := range l.interpreters(c) {
+		bare := l.scratchPython(start, nil)
 		if bare == nil || bare.Loads[0].Failed() {
-			l.startPython(python) // to say why
+			l.python.StartPython(start) // to say why
 			continue
 		}
 		var pure []*facts.Package
-		for _, pkg := range l.image.Packages() {
+		for _, pkg := range l.Image.Packages() {
 			if pkg.Manager != "python" || done[pkg] || !slices.Contains(bare.Python.Path, pkg.Dir) {
 				continue
 			}
 			if done[pkg] = true; l.hasNativeCode(pkg) {
-				l.importDistribution(python, pkg)
+				l.importDistribution(start, pkg)
 			} else {
 				pure = append(pure, pkg)
 			}
 		}
-		for _, pkg := range l.suspects(python, pure) {
-			l.importDistribution(python, pkg)
+		for _, pkg := range l.suspects(start, pure) {
+			l.importDistribution(start, pkg)
 		}
 	}
 }
@@ -39,18 +42,18 @@ func (l *launcher) hasNativeCode(pkg *facts.Package) bool {
 }
 
 // suspects imports the distributions of pure Python in one process, which is many times quicker, and returns those during whose import a load failed.
-func (l *launcher) suspects(python command, packages []*facts.Package) (suspects []*facts.Package) {
-	l.aside(func() {
-		in := l.startPython(python)
+func (l *launcher) suspects(start sim.Command, packages []*facts.Package) (suspects []*facts.Package) {
+	l.Aside(func() {
+		in := l.python.StartPython(start)
 		if in == nil {
 			return
 		}
 		for _, pkg := range packages {
-			loads, misses := len(in.process.Loads), len(in.Misses)
-			for _, name := range ownImports(pkg) {
-				in.importModule(name)
+			loads, misses := len(in.Process().Loads), len(in.Misses)
+			for _, name := range python.OwnImports(pkg) {
+				in.Import(name)
 			}
-			if len(in.Misses) > misses || slices.ContainsFunc(in.process.Loads[loads:], func(load *Load) bool { return load.Reach == Known && load.Failed() }) {
+			if len(in.Misses) > misses || slices.ContainsFunc(in.Process().Loads[loads:], func(load *trace.Load) bool { return load.Reach == trace.Known && load.Failed() }) {
 				suspects = append(suspects, pkg)
 			}
 		}
@@ -59,20 +62,20 @@ func (l *launcher) suspects(python command, packages []*facts.Package) (suspects
 }
 
 // importDistribution imports a distribution alone or, where that fails and this works, after what a user would import first.
-func (l *launcher) importDistribution(python command, pkg *facts.Package) {
-	modules := ownImports(pkg)
-	attempt := func(first ...string) (process *Process, failed *Load) {
-		l.aside(func() {
-			in := l.startPython(python)
+func (l *launcher) importDistribution(start sim.Command, pkg *facts.Package) {
+	modules := python.OwnImports(pkg)
+	attempt := func(first ...string) (process *trace.Process, failed *trace.Load) {
+		l.Aside(func() {
+			in := l.python.StartPython(start)
 			if in == nil {
 				return
 			}
 			for _, name := range append(first, modules...) {
-				in.importModule(name)
+				in.Import(name)
 			}
-			in.finish()
-			process = in.process
-			if at := slices.IndexFunc(process.Loads, func(load *Load) bool { return load.Reach == Known && load.Failed() }); at >= 0 {
+			in.Finish()
+			process = in.Process()
+			if at := slices.IndexFunc(process.Loads, func(load *trace.Load) bool { return load.Reach == trace.Known && load.Failed() }); at >= 0 {
 				failed = process.Loads[at]
 			}
 		})
@@ -91,35 +94,17 @@ func (l *launcher) importDistribution(python command, pkg *facts.Package) {
 		}
 	}
 	if process != nil {
-		l.trace.Processes = append(l.trace.Processes, process)
+		l.Trace.Processes = append(l.Trace.Processes, process)
 	}
 }
 
 // dependants lists the imports of the distributions that a part is named after, as tensorrt for tensorrt_bindings.
 func (l *launcher) dependants(part *facts.Package) []string {
 	var modules []string
-	for _, pkg := range l.image.Packages() {
-		if pkg.Manager == "python" && pkg.Dir == part.Dir && strings.HasPrefix(importName(part.Name), importName(pkg.Name)+"_") {
-			modules = append(modules, ownImports(pkg)...)
+	for _, pkg := range l.Image.Packages() {
+		if pkg.Manager == "python" && pkg.Dir == part.Dir && strings.HasPrefix(python.ImportName(part.Name), python.ImportName(pkg.Name)+"_") {
+			modules = append(modules, python.OwnImports(pkg)...)
 		}
 	}
 	return modules
-}
-
-func importName(distribution string) string {
-	return strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToLower(distribution))
-}
-
-// ownImports returns the names by which people import a distribution: the one like its own, else its public ones.
-func ownImports(pkg *facts.Package) []string {
-	var public []string
-	for _, name := range pkg.TopLevel {
-		if strings.EqualFold(name, importName(pkg.Name)) {
-			return []string{name}
-		}
-		if !strings.HasPrefix(name, "_") && !strings.ContainsAny(name, "./-") && !slices.Contains([]string{"test", "tests", "examples", "docs", "benchmarks", "setup"}, name) {
-			public = append(public, name)
-		}
-	}
-	return public
 }

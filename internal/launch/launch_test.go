@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"context"
 	"debug/elf"
 	"fmt"
 	"io/fs"
@@ -12,12 +13,13 @@ import (
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/pyscan"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // What launch finds is tested through the findings, in rules/testdata. These tests are about its limits.
 
 // follow traces a command in a container that has a shell, a Python and the given text files.
-func follow(files map[string]string, maxDepth int, argv ...string) (*Trace, error) {
+func follow(files map[string]string, maxDepth int, argv ...string) (*trace.Trace, error) {
 	tree := facts.NewTree()
 	for _, program := range []string{"/bin/sh", "/bin/ln", "/bin/cat", "/usr/bin/python3.11"} {
 		tree.Add(facts.NewFile(program, 0o755, facts.Content{ELF: &elfscan.Object{Class: elf.ELFCLASS64, Machine: elf.EM_X86_64, Type: elf.ET_EXEC}}))
@@ -31,7 +33,7 @@ func follow(files map[string]string, maxDepth int, argv ...string) (*Trace, erro
 		}
 		tree.Add(facts.NewFile(name, 0o755, content))
 	}
-	return Follow(&facts.Image{Tree: tree}, &loader.System{Tree: tree}, Plan{Argv: argv, MaxDepth: maxDepth})
+	return Follow(context.Background(), &facts.Image{Tree: tree}, &loader.System{Tree: tree}, Plan{Argv: argv, MaxDepth: maxDepth})
 }
 
 func TestDepthLimit(t *testing.T) {
@@ -59,31 +61,16 @@ func TestEndlessWorkIsRefused(t *testing.T) {
 
 // A script that runs itself again, as another user, is a common entry point and no fault.
 func TestScriptThatRestartsItself(t *testing.T) {
-	trace, err := follow(map[string]string{"/a.sh": "#!/bin/sh\nif cat /x; then exec \"$0\" \"$@\"; fi\nexec python3 -V"}, 0, "/a.sh")
-	if err != nil || !trace.Followed || trace.Processes[len(trace.Processes)-1].Python == nil {
-		t.Errorf("got %+v, %v; want it followed to Python", trace, err)
-	}
-}
-
-func TestFrameworksTable(t *testing.T) {
-	for _, framework := range frameworks().Frameworks {
-		if framework.Name == "" || framework.Source == "" {
-			t.Errorf("%s lacks a name or a source", framework.Module)
-		}
-		for i, s := range framework.Steps {
-			knownMoment := s.When == beforeImport || s.When == afterImport || s.When == firstUse || s.When == onCall && s.Call != ""
-			knownFailure := s.Failure == raises || s.Failure == logged || s.Failure == ignored || s.Failure == fallsBackCPU
-			if !knownMoment || !knownFailure || len(s.Open)+len(s.Components) == 0 || len(s.Components) > 0 != (len(s.Callers) > 0) {
-				t.Errorf("%s, step %d is not sound: %+v", framework.Module, i+1, s)
-			}
-		}
+	got, err := follow(map[string]string{"/a.sh": "#!/bin/sh\nif cat /x; then exec \"$0\" \"$@\"; fi\nexec python3 -V"}, 0, "/a.sh")
+	if err != nil || !got.Followed || got.Processes[len(got.Processes)-1].Python == nil {
+		t.Errorf("got %+v, %v; want it followed to Python", got, err)
 	}
 }
 
 // checkEnds is the property that both fuzz targets have: a trace with the first process in it, or a named limit.
-func checkEnds(t *testing.T, trace *Trace, err error) {
-	if err != nil && !strings.Contains(err.Error(), "nest more than") && !strings.Contains(err.Error(), "does not end") || len(trace.Processes) == 0 {
-		t.Errorf("got %d processes and %v", len(trace.Processes), err)
+func checkEnds(t *testing.T, got *trace.Trace, err error) {
+	if err != nil && !strings.Contains(err.Error(), "nest more than") && !strings.Contains(err.Error(), "does not end") || len(got.Processes) == 0 {
+		t.Errorf("got %d processes and %v", len(got.Processes), err)
 	}
 }
 
@@ -93,8 +80,8 @@ func FuzzShell(f *testing.F) {
 	f.Add("f() { local a=(1 2); echo ${a[@]:1} >> /etc/ld.so.conf; }; f || exit; python3 - <<E\nimport a\nE")
 	f.Add(`if [[ -z $X && ! -d /a ]]; then export LD_LIBRARY_PATH=$(cat /x):${Y:-z}; fi; eval "conda activate a"; printf %s a | tee b`)
 	f.Fuzz(func(t *testing.T, script string) {
-		trace, err := follow(map[string]string{"/a.sh": "#!/bin/sh\n" + script}, 0, "/a.sh", "one", "two")
-		checkEnds(t, trace, err)
+		got, err := follow(map[string]string{"/a.sh": "#!/bin/sh\n" + script}, 0, "/a.sh", "one", "two")
+		checkEnds(t, got, err)
 	})
 }
 
@@ -104,7 +91,7 @@ func FuzzPython(f *testing.F) {
 	f.Add("import importlib, runpy, sys\nif sys.version_info[:2] >= (3, 8) and not TYPE_CHECKING: importlib.import_module('.b', 'pkg')\nrunpy.run_path('/a.py')")
 	f.Add("from pathlib import Path\nimport sys\na, b = {1: 2}[1], list(Path(__file__).parents[0].glob('*'))\nb.insert(-1, a)\nsys.path.extend(b)")
 	f.Fuzz(func(t *testing.T, source string) {
-		trace, err := follow(map[string]string{"/a.py": source, "/pkg/__init__.py": source, "/pkg/b.py": "from . import b"}, 0, "python3", "/a.py")
-		checkEnds(t, trace, err)
+		got, err := follow(map[string]string{"/a.py": source, "/pkg/__init__.py": source, "/pkg/b.py": "from . import b"}, 0, "python3", "/a.py")
+		checkEnds(t, got, err)
 	})
 }

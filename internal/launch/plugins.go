@@ -7,16 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
-func hostsPlugins(process *Process) bool {
+func hostsPlugins(process *trace.Process) bool {
 	return process.Process != nil && process.Main().File.Name() == "tritonserver"
 }
 
 // loadPlugins follows the programs, other than Python, whose real work is in libraries that they open.
-func (l *launcher) loadPlugins(c command, process *Process) {
-	switch from := c.from.then(process.Main().Path); {
+func (l *launcher) loadPlugins(c sim.Command, process *trace.Process) {
+	switch from := c.From.Then(process.Main().Path); {
 	case process.Loaded("libjli.so") != nil:
 		l.loadJVM(process, from)
 	case hostsPlugins(process):
@@ -26,17 +28,17 @@ func (l *launcher) loadPlugins(c command, process *Process) {
 
 // loadJVM loads the virtual machine as the java launcher does, and the libraries that it needs to start.
 // The JDK's other libraries (AWT, sound) are loaded only by programs that use them.
-func (l *launcher) loadJVM(process *Process, from *link) {
+func (l *launcher) loadJVM(process *trace.Process, from *trace.Link) {
 	launcher := process.Loaded("libjli.so")
 	dir := strings.TrimSuffix(path.Dir(launcher.File.Path), "/jli")
-	machines := slices.Concat(l.system.Tree.Glob(dir+"/server/libjvm.so"), l.system.Tree.Glob(dir+"/*/libjvm.so"))
+	machines := slices.Concat(l.System.Tree.Glob(dir+"/server/libjvm.so"), l.System.Tree.Glob(dir+"/*/libjvm.so"))
 	if len(machines) == 0 {
 		return
 	}
-	jvm := process.open(launcher, machines[0], loader.Now|loader.Global, Known, from)
+	jvm := process.Open(launcher, machines[0], loader.Now|loader.Global, trace.Known, from)
 	for _, name := range []string{"libjimage.so", "libverify.so", "libjava.so", "libzip.so"} {
-		if jvm.Root != nil && regularFile(l.system.Tree, dir+"/"+name) != nil {
-			process.open(jvm.Root, dir+"/"+name, 0, Known, from.then(machines[0]))
+		if jvm.Root != nil && l.System.Tree.FileAt(dir+"/"+name) != nil {
+			process.Open(jvm.Root, dir+"/"+name, 0, trace.Known, from.Then(machines[0]))
 		}
 	}
 }
@@ -50,25 +52,25 @@ var (
 )
 
 // loadTritonBackends loads Triton Inference Server's back ends. Those that a model in the image names are known; the rest are plausible.
-func (l *launcher) loadTritonBackends(c command, process *Process, from *link) {
-	tree := l.system.Tree
+func (l *launcher) loadTritonBackends(c sim.Command, process *trace.Process, from *trace.Link) {
+	tree := l.System.Tree
 	used := map[string]bool{}
-	repository := optionValue(c.argv, "--model-repository", "--model-store")
-	for _, config := range tree.Glob(c.absolute(repository) + "/*/config.pbtxt") {
-		for _, match := range tritonBackend.FindAllStringSubmatch(readText(tree, config), -1) {
+	repository := sim.OptionValue(c.Argv, "--model-repository", "--model-store")
+	for _, config := range tree.Glob(c.Absolute(repository) + "/*/config.pbtxt") {
+		for _, match := range tritonBackend.FindAllStringSubmatch(tree.ReadText(config), -1) {
 			used[cmp.Or(tritonPlatforms[match[2]], match[2])] = true
 		}
 	}
-	for _, dir := range tree.ReadDir(cmp.Or(optionValue(c.argv, "--backend-directory"), "/opt/tritonserver/backends")) {
+	for _, dir := range tree.ReadDir(cmp.Or(sim.OptionValue(c.Argv, "--backend-directory"), "/opt/tritonserver/backends")) {
 		library := dir.Path + "/libtriton_" + dir.Name() + ".so"
 		switch {
-		case regularFile(tree, library) == nil:
+		case tree.FileAt(library) == nil:
 		case used[dir.Name()]:
-			process.open(nil, library, loader.Now, Known, from)
+			process.Open(nil, library, loader.Now, trace.Known, from)
 		default:
-			trial := process.trial(library, Deferred)
-			trial.Loads[0].from = from
-			l.trace.Processes = append(l.trace.Processes, trial)
+			trial := process.Trial(library, trace.Deferred)
+			trial.Loads[0].From = from
+			l.Trace.Processes = append(l.Trace.Processes, trial)
 		}
 	}
 }

@@ -3,6 +3,9 @@ package launch
 import (
 	"slices"
 	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/launch/shell"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
 )
 
 // A wrapper is a program that runs the command at the end of its own arguments.
@@ -47,74 +50,52 @@ var wrappers = map[string]wrapper{
 // supervisors start programs that are named in files of their own.
 var supervisors = map[string]bool{"make": true, "supervisord": true, "s6-svscan": true, "runsvdir": true, "systemd": true, "s6-overlay-suexec": true}
 
-// An option is a flag, with its value if it has one.
-type option struct{ name, value string }
-
-// splitOptions takes the leading options off a list of arguments.
-func splitOptions(args []string, valued string) (options []option, rest []string) {
-	takesValue := strings.Fields(valued)
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
-		name, value, joined := strings.Cut(args[0], "=")
-		if args = args[1:]; name == "--" {
-			break
-		}
-		switch {
-		case (name == "--mca" || name == "-mca") && len(args) > 1:
-			args = args[2:]
-		case !joined && slices.Contains(takesValue, name) && len(args) > 0:
-			value, args = args[0], args[1:]
-		}
-		options = append(options, option{name, value})
-	}
-	return options, args
-}
-
-func (l *launcher) runWrapped(c command, w wrapper) {
-	name, args := c.argv[0][strings.LastIndexByte(c.argv[0], '/')+1:], c.argv[1:]
+func (l *launcher) runWrapped(c sim.Command, w wrapper) {
+	name, args := c.Argv[0][strings.LastIndexByte(c.Argv[0], '/')+1:], c.Argv[1:]
 	switch {
 	case name == "env" && len(args) > 0 && strings.HasPrefix(args[0], "-S"):
 		args = append(strings.Fields(args[0][2:]), args[1:]...)
 	case (name == "su" || name == "runuser") && slices.Contains(args, "-c"):
 		if script := args[slices.Index(args, "-c")+1:]; len(script) > 0 {
-			c.user = account{id: -1}
-			l.runShell(c.with([]string{"sh", "-c", script[0]}))
+			c.User = sim.Account{ID: -1}
+			l.shell.RunShell(c.With([]string{"sh", "-c", script[0]}))
 		}
 		return
 	case name == "busybox" && len(args) > 0:
-		if isShell(args[0]) {
-			l.runShell(c.with(args))
+		if shell.Is(args[0]) {
+			l.shell.RunShell(c.With(args))
 		}
 		return
 	}
-	options, args := splitOptions(args, w.valued)
+	options, args := sim.SplitOptions(args, w.valued)
 	if name == "sudo" {
-		c.env = c.env.without("LD_LIBRARY_PATH").without("LD_PRELOAD") // the loader strips them from a setuid program
-		c.user = account{id: -1}
+		c.Env = c.Env.Without("LD_LIBRARY_PATH").Without("LD_PRELOAD") // the loader strips them from a setuid program
+		c.User = sim.Account{ID: -1}
 	}
 	for _, o := range options {
-		switch name + " " + o.name {
+		switch name + " " + o.Name {
 		case "env -i", "env -", "env --ignore-environment":
-			c.env = nil
+			c.Env = nil
 		case "env -u", "env --unset":
-			c.env = c.env.without(o.value)
+			c.Env = c.Env.Without(o.Value)
 		case "env -C", "env --chdir":
-			c.dir = c.absolute(o.value)
+			c.Dir = c.Absolute(o.Value)
 		case "runuser -u", "runuser --user", "setpriv --reuid", "chpst -u":
-			c.user = findAccount(l.system.Tree, o.value)
+			c.User = sim.FindAccount(l.System.Tree, o.Value)
 		}
 	}
 	if len(args) < w.operands || name == "su" {
 		return
 	}
 	if w.user {
-		c.user = findAccount(l.system.Tree, args[0])
-		c.env = c.env.with("HOME", c.user.home)
+		c.User = sim.FindAccount(l.System.Tree, args[0])
+		c.Env = c.Env.With("HOME", c.User.Home)
 	}
 	for args = args[w.operands:]; w.settings && len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
 		variable, value, _ := strings.Cut(args[0], "=")
-		c.env = c.env.with(variable, value)
+		c.Env = c.Env.With(variable, value)
 	}
-	l.idle = l.idle || len(args) == 0 && c.from == nil
-	c.fromShell = true // execvp hands a script without #! to /bin/sh
-	l.run(c.with(args))
+	l.Idle = l.Idle || len(args) == 0 && c.From == nil
+	c.FromShell = true // execvp hands a script without #! to /bin/sh
+	l.run(c.With(args))
 }

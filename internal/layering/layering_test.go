@@ -16,11 +16,11 @@ const module = "github.com/imgcheck/imgcheck/"
 
 // levels lists the packages from the bottom up. A package imports only from levels below its own, and from its own folder.
 var levels = []string{
-	"elfscan pyscan inflate wire suggest safetext version atomicfile dockerfile testenv testimage",
+	"elfscan environ pyscan inflate wire suggest safetext version atomicfile dockerfile testenv testimage",
 	"pkgdb textfile",
 	"facts",
 	"layer cuda loader",
-	"layercache manifest host",
+	"layercache manifest host trace",
 	"registry launch inventory",
 	"inspect ldd",
 	"rules",
@@ -32,7 +32,7 @@ var levels = []string{
 }
 
 // pure are the packages that work on facts alone. They stay clear of files, the network and the command line.
-var pure = strings.Fields("pyscan inflate facts cuda loader launch inventory rules")
+var pure = strings.Fields("pyscan inflate facts cuda environ loader trace launch inventory rules")
 
 func unitOf(dir string) string {
 	unit, _, _ := strings.Cut(strings.TrimPrefix(dir, "internal/"), "/")

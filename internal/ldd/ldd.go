@@ -13,7 +13,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
 	"github.com/imgcheck/imgcheck/internal/loader"
 )
 
@@ -57,7 +57,7 @@ func Resolve(img *facts.Image, profile *host.Profile, name string, env []string)
 	if err != nil {
 		return nil, cmp.Or(img.Err(), err)
 	}
-	process, load := loader.Trace(launch.AsUser(c.System, img.Config.User), at, c.Env, cwd)
+	process, load := loader.Trace(sim.AsUser(c.System, img.Config.User), at, c.Env, cwd)
 	if err := img.Err(); err != nil {
 		return nil, err
 	}

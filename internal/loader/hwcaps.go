@@ -16,9 +16,9 @@ func (p *Process) variants(dir string) []string {
 	switch {
 	case p.linker.libc.Musl:
 		folders = []string{at}
-	case p.isDir(at):
+	case p.sys.Tree.IsDir(at):
 		for _, name := range p.hwcaps() {
-			if sub := join(at, "glibc-hwcaps/"+name); p.isDir(sub) {
+			if sub := join(at, "glibc-hwcaps/"+name); p.sys.Tree.IsDir(sub) {
 				folders = append(folders, sub)
 			}
 		}
@@ -34,16 +34,11 @@ func (p *Process) variants(dir string) []string {
 // order (tls/a/b, tls/a, tls/b, tls, a/b, a, b), and dir last.
 func (p *Process) appendLegacy(folders []string, dir string, names []string) []string {
 	for i, name := range names {
-		if sub := join(dir, name); p.isDir(sub) {
+		if sub := join(dir, name); p.sys.Tree.IsDir(sub) {
 			folders = p.appendLegacy(folders, sub, names[i+1:])
 		}
 	}
 	return append(folders, dir)
-}
-
-func (p *Process) isDir(name string) bool {
-	f, err := p.sys.Tree.Stat(name)
-	return err == nil && f.Mode.IsDir()
 }
 
 // hwcaps returns the glibc-hwcaps folders that the CPU qualifies for, best

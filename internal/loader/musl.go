@@ -64,7 +64,7 @@ func (p *Process) muslDefaultDirs() []string {
 	if _, err := p.sys.Tree.Stat(p.linker.pathFile); errors.Is(err, fs.ErrNotExist) {
 		return p.linker.systemDirs
 	}
-	return splitMuslPath(readText(p.sys.Tree, p.linker.pathFile))
+	return splitMuslPath(p.sys.Tree.ReadText(p.linker.pathFile))
 }
 
 // muslSearchPath expands o's RUNPATH or RPATH, which musl treats alike. Any

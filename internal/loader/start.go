@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/environ"
 	"github.com/imgcheck/imgcheck/internal/facts"
 )
 
@@ -27,20 +28,19 @@ type setting struct {
 	folders     sync.Map // search folder -> []string: those of its variants that exist
 }
 
-// Start executes the ELF file at program, with an environment of KEY=VALUE
-// strings. The Process is nil when exec itself fails. Whether the file may be
-// executed is for the caller to judge.
-func Start(sys *System, program string, env []string, cwd string) (*Process, *Load) {
+// Start executes the ELF file at program. The Process is nil when exec itself
+// fails. Whether the file may be executed is for the caller to judge.
+func Start(sys *System, program string, env environ.List, cwd string) (*Process, *Load) {
 	return start(sys, program, env, cwd, false)
 }
 
 // Trace loads a program or a library as `ldd -r` does: it reports undefined
 // symbols even where a library is missing.
-func Trace(sys *System, path string, env []string, cwd string) (*Process, *Load) {
+func Trace(sys *System, path string, env environ.List, cwd string) (*Process, *Load) {
 	return start(sys, path, env, cwd, true)
 }
 
-func start(sys *System, program string, env []string, cwd string, trace bool) (*Process, *Load) {
+func start(sys *System, program string, env environ.List, cwd string, trace bool) (*Process, *Load) {
 	p := &Process{
 		setting: &setting{sys: sys, memo: sys.Memo, cwd: path.Join("/", cwd)},
 		names:   map[string]*Object{},
@@ -200,8 +200,8 @@ func (p *Process) changesUser(f *facts.File) bool {
 }
 
 // configure reads the environment and the loader's configuration files.
-func (p *Process) configure(env []string) {
-	libraryPath := getenv(env, "LD_LIBRARY_PATH")
+func (p *Process) configure(env environ.List) {
+	libraryPath := env.Get("LD_LIBRARY_PATH")
 	if p.linker.libc.Musl {
 		p.libraryPath = splitMuslPath(libraryPath)
 		p.defaultDirs = p.muslDefaultDirs()
@@ -210,21 +210,21 @@ func (p *Process) configure(env []string) {
 	p.libraryPath = p.splitGlibcPath(strings.ReplaceAll(libraryPath, ";", ":"), p.main)
 	p.defaultDirs = p.linker.systemDirs
 	p.cache = p.loadCache()
-	p.bindNow = getenv(env, "LD_BIND_NOW") != ""
-	for tunable := range strings.SplitSeq(getenv(env, "GLIBC_TUNABLES"), ":") {
+	p.bindNow = env.Get("LD_BIND_NOW") != ""
+	for tunable := range strings.SplitSeq(env.Get("GLIBC_TUNABLES"), ":") {
 		if value, ok := strings.CutPrefix(tunable, "glibc.rtld.execstack="); ok {
 			p.stackPolicy = value
 		}
 	}
 }
 
-func (p *Process) preloads(env []string) []string {
-	list := getenv(env, "LD_PRELOAD")
+func (p *Process) preloads(env environ.List) []string {
+	list := env.Get("LD_PRELOAD")
 	if p.linker.libc.Musl {
 		return splitAny(list, ": \t\n\v\f\r")
 	}
 	names := splitAny(list, ": ")
-	for line := range strings.Lines(readText(p.sys.Tree, p.linker.preloadFile)) {
+	for line := range strings.Lines(p.sys.Tree.ReadText(p.linker.preloadFile)) {
 		line, _, _ = strings.Cut(line, "#")
 		names = append(names, splitAny(line, ": \t\n")...)
 	}
@@ -255,27 +255,6 @@ func dirname(name string) string {
 	return name[:max(1, strings.LastIndexByte(name, '/'))]
 }
 
-func getenv(env []string, key string) string {
-	for _, entry := range slices.Backward(env) {
-		if name, value, _ := strings.Cut(entry, "="); name == key {
-			return value
-		}
-	}
-	return ""
-}
-
 func splitAny(s, separators string) []string {
 	return strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(separators, r) })
-}
-
-func readText(tree *facts.Tree, name string) string {
-	if name == "" {
-		return ""
-	}
-	f, err := tree.Stat(name)
-	if err != nil {
-		return ""
-	}
-	text, _ := f.Text()
-	return string(text)
 }

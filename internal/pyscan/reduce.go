@@ -3,7 +3,7 @@
 // [Scan] runs as a layer streams by and returns a much shorter Python program: the imports, the calls that
 // open libraries or move the import path, the blocks around them, and the assignments that feed them.
 // All else is dropped, so the cache holds neither the application's logic nor its other strings.
-// [Parse] turns that program into a tree. Running it is left to package launch.
+// [Parse] turns that program into a tree. Running it is left to package launch/python.
 package pyscan
 
 import (

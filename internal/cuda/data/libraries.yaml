@@ -42,7 +42,7 @@
 - {names: [npp*], title: NPP, role: nvidia, kernels: true, package: npp, sources: [binaries]}
 - {names: [nvjpeg], title: nvJPEG, role: nvidia, kernels: true, package: nvjpeg, sources: [binaries]}
 - {names: [nvblas], title: NVBLAS, role: nvidia, package: cublas, sources: [binaries]}
-- {names: [cupti, nvperf_*, checkpoint, pcsamplingutil, cuinj64, accinj64], title: CUPTI, role: nvidia, package: cupti, sources: [binaries]}
+- {names: [cupti, nvperf_*, pcsamplingutil, cuinj64, accinj64], title: CUPTI, role: nvidia, package: cupti, sources: [binaries]}
 # Frameworks link these and call them only for features that suit the GPU.
 - {names: [cusparseLt], title: cuSPARSELt, role: nvidia, package: cusparselt, sources: [binaries]}
 - {names: [nvshmem_*], title: NVSHMEM, role: nvidia, package: nvshmem, sources: [binaries]}

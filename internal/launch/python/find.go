@@ -1,0 +1,124 @@
+package python
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/trace"
+)
+
+// find looks for a module as Python's path finder does, and then as an editable install's does.
+func (in *Interpreter) find(name string, dirs []string) *module {
+	parent, last := splitModule(name)
+	var portions []string
+	try := func(base string) *module {
+		if in.System.Tree.IsDir(base) {
+			if at, file := in.moduleFile(base + "/__init__"); file != nil {
+				return &module{name: name, pkg: name, path: at, file: file, dirs: []string{base}}
+			}
+			portions = append(portions, base)
+		}
+		if at, file := in.moduleFile(base); file != nil {
+			return &module{name: name, pkg: parent, path: at, file: file}
+		}
+		return nil
+	}
+	if last == "" || strings.Contains(last, "/") {
+		return nil
+	}
+	for _, dir := range dirs {
+		if m := try(dir + "/" + last); m != nil {
+			return m
+		}
+	}
+	if base, ok := in.editable[name]; ok {
+		if m := try(base); m != nil {
+			return m
+		}
+	}
+	if portions == nil || in.Major < 3 {
+		return nil
+	}
+	return &module{name: name, pkg: name, dirs: portions}
+}
+
+func (in *Interpreter) moduleFile(base string) (string, *facts.File) {
+	for _, suffix := range [...]string{in.Suffix, ".abi3.so", ".so", ".py", ".pyc"} {
+		if file := in.System.Tree.FileAt(base + suffix); file != nil {
+			return base + suffix, file
+		}
+	}
+	return "", nil
+}
+
+// missing deals with a module that was not found.
+func (in *Interpreter) missing(name string, dirs []string) {
+	if in.isBuiltIn(name) {
+		return
+	}
+	g := in.guard()
+	if file := in.forOtherPython(name, dirs); file != nil {
+		if !in.pathOpaque {
+			in.Misses = append(in.Misses, trace.Miss{Module: name, File: file, Reach: max(in.process.Reach, g.reach(absentError)), Chain: in.where.Paths()})
+		}
+	} else if strings.Contains(name, ".") || strings.HasPrefix(name, "_") && !slices.Contains(otherPlatforms, name) {
+		return // packages make submodules of their own, and an interpreter may have any private module built in
+	} else if g.reach(absentError) == trace.Known && in.process.Reach == trace.Known && (in.importing.own || !in.pathOpaque) && !in.InStdlib(in.importing.path) {
+		in.Absent = append(in.Absent, name)
+	}
+	if g.stops(absentError) {
+		in.raised, in.errorText = absentError, "No module named '"+name+"'"
+	}
+}
+
+// forOtherPython finds the file that another version or build of Python would have imported.
+func (in *Interpreter) forOtherPython(name string, dirs []string) *facts.File {
+	parent, last := splitModule(name)
+	tree := in.System.Tree
+	for _, dir := range dirs {
+		for _, file := range tree.ReadDir(dir) {
+			if rest, ok := strings.CutPrefix(file.Name(), last); ok && strings.HasPrefix(rest, ".cpython-") && strings.HasSuffix(rest, ".so") {
+				return file
+			}
+		}
+	}
+	if parent != "" || in.guard().reach(absentError) != trace.Known {
+		return nil
+	}
+	// A virtual environment, or a prefix, that was copied from an image with another Python.
+	for _, site := range tree.Glob(path.Dir(path.Dir(in.Executable)) + "/lib/python3.*/site-packages") {
+		version := path.Base(path.Dir(site))
+		if m := in.find(name, []string{site}); m != nil && m.file != nil && version != path.Base(in.Stdlib) && tree.FileAt(path.Dir(site)+"/os.py") == nil {
+			return m.file
+		}
+	}
+	return nil
+}
+
+var (
+	// builtIn are the public modules that some builds link into the interpreter.
+	builtIn = strings.Fields(`sys builtins __main__ time math cmath itertools errno gc marshal posix pwd grp spwd select zlib binascii array fcntl
+		unicodedata atexit faulthandler pyexpat syslog termios resource mmap readline audioop parser zipimport thread exceptions imp signal operator
+		datetime cPickle cStringIO strop`)
+	otherPlatforms = []string{"_winapi", "_winreg", "_overlapped", "_scproxy", "_wmi"}
+)
+
+func (in *Interpreter) isBuiltIn(name string) bool {
+	return slices.Contains(builtIn, name) || modelled[topLevel(name)] && in.modules[topLevel(name)] == nil
+}
+
+// noteEditableFinder reads the table in which setuptools maps an editable install's packages to their folders.
+func (in *Interpreter) noteEditableFinder(m *module) {
+	mapping := m.scope["MAPPING"]
+	if !strings.HasPrefix(m.name, "__editable__") || mapping.kind != dictValue {
+		return
+	}
+	if in.editable == nil {
+		in.editable = map[string]string{}
+	}
+	for pair := range slices.Chunk(*mapping.items, 2) {
+		in.editable[pair[0].text] = pair[1].text
+	}
+}

@@ -1,0 +1,121 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
+)
+
+func (sh *shell) binary(at position, c *syntax.BinaryCmd, states []*state) []*state {
+	left := at
+	if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
+		for _, s := range states {
+			left.last, left.output = false, &strings.Builder{}
+			sh.subshell(left, []*syntax.Stmt{c.X}, s)
+			at.input = left.output.String()
+			s.status = joined(sh.subshell(at, []*syntax.Stmt{c.Y}, s)).status
+		}
+		return states
+	}
+	if c.Op == syntax.OrStmt {
+		// "command || exit 1" does not put up with a failure; it only names it.
+		left.tested, left.last = at.tested || !exits(c.Y), at.last || exits(c.Y)
+		left.condition = left.tested
+		yes, no, split := branch(sh.statement(left, c.X, states))
+		at.unsure = at.unsure || split
+		return append(yes, sh.statement(at, c.Y, no)...)
+	}
+	yes, no, split := branch(sh.statement(left, c.X, states))
+	at.unsure = at.unsure || split
+	return append(no, sh.statement(at, c.Y, yes)...)
+}
+
+func exits(statement *syntax.Stmt) bool {
+	switch c := statement.Cmd.(type) {
+	case *syntax.CallExpr:
+		return len(c.Args) > 1 && c.Args[0].Lit() == "exit" && c.Args[1].Lit() != "0" || len(c.Args) == 1 && c.Args[0].Lit() == "exit"
+	case *syntax.Block:
+		return len(c.Stmts) > 0 && exits(c.Stmts[len(c.Stmts)-1])
+	}
+	return false
+}
+
+func (sh *shell) test(at position, condition []*syntax.Stmt, states []*state) (yes, no []*state, split bool) {
+	at.tested, at.condition, at.last = true, true, false
+	return branch(sh.list(at, condition, states))
+}
+
+func (sh *shell) ifClause(at position, c *syntax.IfClause, states []*state) []*state {
+	if len(c.Cond) == 0 { // an else
+		return sh.list(at, c.Then, states)
+	}
+	yes, no, split := sh.test(at, c.Cond, states)
+	at.unsure = at.unsure || split
+	if c.Else == nil {
+		return append(sh.list(at, c.Then, yes), setStatus(no, succeeded)...)
+	}
+	return append(sh.list(at, c.Then, yes), sh.ifClause(at, c.Else, no)...)
+}
+
+func (sh *shell) caseClause(at position, c *syntax.CaseClause, s *state) []*state {
+	word := sh.word(at, c.Word, s)
+	var ends []*state
+	for _, item := range c.Items {
+		match := failed
+		for _, pattern := range item.Patterns {
+			match = match.or(sh.matches(at, word, pattern, s))
+		}
+		switch match {
+		case succeeded:
+			return append(ends, sh.list(at, item.Stmts, []*state{s})...)
+		case uncertain:
+			at.unsure = true
+			ends = append(ends, sh.list(at, item.Stmts, []*state{s.clone()})...)
+		}
+	}
+	return append(ends, s)
+}
+
+func (sh *shell) forClause(at position, c *syntax.ForClause, s *state) []*state {
+	name, items := "_", []string{sim.Unknown}
+	if loop, ok := c.Loop.(*syntax.WordIter); ok {
+		if name, items = loop.Name.Value, s.args[1:]; loop.InPos.IsValid() {
+			items = sh.fields(at, loop.Items, s)
+		}
+	}
+	states := []*state{s}
+	for _, item := range items[:min(len(items), maxTurns)] {
+		for _, s := range states {
+			if s.isRunning() {
+				s.set(name, item)
+			}
+		}
+		states = resume(sh.list(at, c.Do, states), continuing)
+	}
+	return resume(states, breaking)
+}
+
+// whileClause turns for as long as the test is known to hold, as in a loop over the arguments, and once if it is not known.
+func (sh *shell) whileClause(at position, c *syntax.WhileClause, states []*state) []*state {
+	var ends []*state
+	for turn := 0; turn < maxTurns && len(states) > 0; turn++ {
+		again, done, split := sh.test(at, c.Cond, states)
+		if c.Until {
+			again, done = done, again
+		}
+		before := make([]*state, len(again))
+		for i, s := range again {
+			before[i] = s.clone()
+		}
+		at.unsure = at.unsure || split
+		running, paused := partition(resume(sh.list(at, c.Do, again), continuing), (*state).isRunning)
+		ends = slices.Concat(ends, done, paused)
+		if states = running; split || slices.EqualFunc(before, running, (*state).equal) {
+			break
+		}
+	}
+	return resume(append(ends, states...), breaking)
+}

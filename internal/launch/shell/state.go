@@ -1,0 +1,274 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+
+	"github.com/imgcheck/imgcheck/internal/environ"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
+)
+
+// A status is how a command ended, as far as that is known.
+type status uint8
+
+const (
+	succeeded status = iota
+	failed
+	uncertain
+)
+
+func statusOf(holds bool) status {
+	if holds {
+		return succeeded
+	}
+	return failed
+}
+
+func (s status) negated() status { return [...]status{failed, succeeded, uncertain}[s] }
+
+func (s status) or(other status) status {
+	if s == succeeded || other == succeeded {
+		return succeeded
+	}
+	return max(s, other)
+}
+
+func (s status) and(other status) status { return s.negated().or(other.negated()).negated() }
+
+// A flow says which statements a state is skipping. A state that has exited is dropped.
+type flow uint8
+
+const (
+	flowing flow = iota
+	returning
+	breaking
+	continuing
+)
+
+// A state is one way in which a shell's variables may stand.
+type state struct {
+	vars     map[string]expand.Variable
+	args     []string // from $0
+	dir      string
+	errexit  bool
+	nullglob bool
+	export   bool // set -a
+	status   status
+	flow     flow
+}
+
+func newState(c sim.Command) *state {
+	s := &state{vars: map[string]expand.Variable{}, args: []string{"sh"}, dir: c.Dir}
+	s.setEnvironment(c.Env)
+	if c.User.ID >= 0 {
+		s.set("UID", strconv.Itoa(c.User.ID))
+		s.set("EUID", strconv.Itoa(c.User.ID))
+	}
+	s.set("BASH_VERSION", "5"+sim.Unknown)
+	s.set("OSTYPE", "linux-gnu")
+	return s
+}
+
+func (s *state) setEnvironment(env environ.List) {
+	for _, entry := range env {
+		name, text, _ := strings.Cut(entry, "=")
+		s.vars[name] = expand.Variable{Set: true, Exported: true, Kind: expand.String, Str: text}
+	}
+}
+
+func (s *state) environment() environ.List {
+	var env environ.List
+	for _, name := range slices.Sorted(maps.Keys(s.vars)) {
+		if v := s.vars[name]; v.Exported && v.Set {
+			env = append(env, name+"="+v.String())
+		}
+	}
+	return env
+}
+
+func (s *state) isRunning() bool { return s.flow == flowing }
+
+func (s *state) clone() *state {
+	copied := *s
+	copied.vars = maps.Clone(s.vars)
+	return &copied
+}
+
+func (s *state) set(name, text string) {
+	if len(text) > sim.MaxItems*16 {
+		text = sim.Unknown
+	}
+	s.vars[name] = expand.Variable{Set: true, Exported: s.export || s.vars[name].Exported, Kind: expand.String, Str: text}
+}
+
+func (s *state) setList(name string, items []string) {
+	if len(items) > sim.MaxItems {
+		items = []string{sim.Unknown}
+	}
+	s.vars[name] = expand.Variable{Set: true, Kind: expand.Indexed, List: items}
+}
+
+// Get implements [expand.Environ].
+func (s *state) Get(name string) expand.Variable {
+	text := sim.Unknown
+	switch name {
+	case "@", "*":
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, s.args[1:]...)}
+	case "#":
+		text = strconv.Itoa(len(s.args) - 1)
+	case "PWD":
+		text = s.dir
+	case "-":
+		if text = "hB"; s.vars["PS1"].Set {
+			text = "himBH"
+		}
+	case "?", "$", "!", "RANDOM", "HOSTNAME", "PPID", "SECONDS":
+	default:
+		position, err := strconv.Atoi(name)
+		if err != nil || position < 0 {
+			return s.vars[name]
+		} else if position >= len(s.args) {
+			return expand.Variable{}
+		}
+		text = s.args[position]
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: text}
+}
+
+// Set implements [expand.WriteEnviron], for ${name:=default}.
+func (s *state) Set(name string, v expand.Variable) error {
+	s.set(name, v.String())
+	return nil
+}
+
+// Each implements [expand.Environ].
+func (s *state) Each(visit func(string, expand.Variable) bool) {
+	for name, v := range s.vars {
+		if !visit(name, v) {
+			return
+		}
+	}
+}
+
+func sameVariable(a, b expand.Variable) bool {
+	return a.Set == b.Set && a.Exported == b.Exported && a.Str == b.Str && slices.Equal(a.List, b.List)
+}
+
+func (s *state) equal(other *state) bool {
+	return s.dir == other.dir && s.flow == other.flow && slices.Equal(s.args, other.args) && maps.EqualFunc(s.vars, other.vars, sameVariable)
+}
+
+// joined returns one state that stands for several: what they disagree on is unknown.
+func joined(states []*state) *state {
+	all := states[0].clone()
+	for _, s := range states[1:] {
+		for _, vars := range []map[string]expand.Variable{s.vars, all.vars} {
+			for name := range vars {
+				if mine, theirs := all.vars[name], s.vars[name]; !sameVariable(mine, theirs) {
+					all.vars[name] = expand.Variable{Set: true, Exported: mine.Exported || theirs.Exported, Kind: expand.String, Str: commonEnd(mine.Str, theirs.Str)}
+				}
+			}
+		}
+		if s.dir != all.dir {
+			all.dir = "/" + sim.Unknown
+		}
+		if !slices.Equal(s.args, all.args) {
+			all.args = []string{all.args[0], sim.Unknown}
+		}
+		if s.status != all.status {
+			all.status = uncertain
+		}
+	}
+	return all
+}
+
+// commonEnd keeps the folders on which two search paths agree, since scripts mostly add to the front.
+func commonEnd(a, b string) string {
+	mine, theirs := strings.Split(a, ":"), strings.Split(b, ":")
+	return strings.Join(append([]string{sim.Unknown}, slices.DeleteFunc(mine, func(dir string) bool {
+		return dir == "" || !sim.IsKnown(dir) || !slices.Contains(theirs, dir)
+	})...), ":")
+}
+
+// bounded merges equal states and, when there are too many, first those that load alike and then all.
+func bounded(states []*state) []*state {
+	states = mergeWhere(states, (*state).equal)
+	if len(states) > maxStates {
+		states = mergeWhere(states, func(a, b *state) bool {
+			return a.flow == b.flow && a.dir == b.dir && slices.Equal(a.args, b.args) && a.environment().LoadingKey() == b.environment().LoadingKey()
+		})
+	}
+	if len(states) > maxStates {
+		states = mergeWhere(states, func(a, b *state) bool { return a.flow == b.flow })
+	}
+	return states
+}
+
+func mergeWhere(states []*state, alike func(a, b *state) bool) []*state {
+	var merged []*state
+	for _, s := range states {
+		if at := slices.IndexFunc(merged, func(other *state) bool { return alike(s, other) }); at >= 0 {
+			merged[at] = joined([]*state{merged[at], s})
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}
+
+func partition(states []*state, test func(*state) bool) (yes, no []*state) {
+	for _, s := range states {
+		if test(s) {
+			yes = append(yes, s)
+		} else {
+			no = append(no, s)
+		}
+	}
+	return yes, no
+}
+
+// branch sorts states by their status. One whose status is not known goes both ways, and split says so.
+func branch(states []*state) (yes, no []*state, split bool) {
+	for _, s := range states {
+		switch {
+		case s.status == succeeded || !s.isRunning():
+			yes = append(yes, s)
+		case s.status == failed:
+			no = append(no, s)
+		default:
+			other := s.clone()
+			s.status, other.status = succeeded, failed
+			yes, no = append(yes, s), append(no, other)
+		}
+	}
+	return yes, no, len(yes) > 0 && len(no) > 0
+}
+
+func each(states []*state, run func(*state) []*state) []*state {
+	var ends []*state
+	for _, s := range states {
+		ends = append(ends, run(s)...)
+	}
+	return ends
+}
+
+func setStatus(states []*state, to status) []*state {
+	for _, s := range states {
+		s.status = to
+	}
+	return states
+}
+
+// resume ends a jump at the statement that it was aimed at.
+func resume(states []*state, jump flow) []*state {
+	for _, s := range states {
+		if s.flow == jump {
+			s.flow = flowing
+		}
+	}
+	return states
+}

@@ -1,0 +1,12 @@
+package sim
+
+import "strings"
+
+// Unknown stands in a string for a part whose value is not known.
+const Unknown = "\uE000"
+
+// IsKnown tells whether text holds no [Unknown] part.
+func IsKnown(text string) bool { return !strings.Contains(text, Unknown) }
+
+// MaxItems bounds a modelled string or list, so that code which doubles one cannot exhaust memory. A longer one is unknown.
+const MaxItems = 4096
