@@ -63,6 +63,7 @@ func (l *launcher) suspects(start sim.Command, packages []*facts.Package) (suspe
 
 // importDistribution imports a distribution alone or, where that fails and this works, after what a user would import first.
 func (l *launcher) importDistribution(start sim.Command, pkg *facts.Package) {
+	l.Renew()
 	modules := python.OwnImports(pkg)
 	attempt := func(first ...string) (process *trace.Process, failed *trace.Load) {
 		l.Aside(func() {

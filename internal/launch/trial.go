@@ -16,6 +16,9 @@ import (
 // tryObject judges a file that no path is seen to load, in the best process that could load it.
 // It returns that process, or nil if there is nothing to say about the file.
 func (l *launcher) tryObject(c sim.Command, file *facts.File, reach trace.Reach) *trace.Process {
+	if l.Renew(); !l.Within(0, file.Path) {
+		return nil
+	}
 	c.Reach, c.Fatal, c.Probing = reach, false, true
 	var best *trace.Process
 	consider := func(process *trace.Process) (done bool) {

@@ -80,6 +80,10 @@ func (l *launcher) runWrapped(c sim.Command, w wrapper) {
 			c.Env = c.Env.Without(o.Value)
 		case "env -C", "env --chdir":
 			c.Dir = c.Absolute(o.Value)
+		case "mpirun -x", "mpiexec -x":
+			if variable, value, assigns := strings.Cut(o.Value, "="); assigns {
+				c.Env = c.Env.With(variable, value)
+			}
 		case "runuser -u", "runuser --user", "setpriv --reuid", "chpst -u":
 			c.User = sim.FindAccount(l.System.Tree, o.Value)
 		}

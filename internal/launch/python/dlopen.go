@@ -13,6 +13,7 @@ import (
 func (in *Interpreter) dlopen(caller *loader.Object, name string, mode loader.Mode, failure guard) *trace.Load {
 	g := in.guard()
 	load := in.process.Open(caller, name, mode, g.reach(failure), in.where)
+	in.SpendOnLoad(load.Load)
 	load.Optional, load.Doubt = g&(failure|conditional) != 0, in.opaqueLoad
 	if load.Failed() && g.stops(failure) {
 		in.process.Unload(load)

@@ -12,14 +12,15 @@ import (
 
 func (in *Interpreter) evaluate(f *frame, e *pyscan.Expr) value {
 	v := in.evaluateUnbounded(f, e)
-	if len(v.text) > sim.MaxItems || v.items != nil && len(*v.items) > sim.MaxItems {
+	in.Spend(1 + v.length())
+	if in.SpendOn(v.text); len(v.text) > sim.MaxItems || v.length() > sim.MaxItems {
 		return value{}
 	}
 	return v
 }
 
 func (in *Interpreter) evaluateUnbounded(f *frame, e *pyscan.Expr) value {
-	if e == nil || in.raised != 0 {
+	if e == nil || in.raised != 0 || !in.Within(in.nesting, f.module.path) {
 		return value{}
 	}
 	switch e.Kind {
@@ -83,7 +84,7 @@ func (in *Interpreter) comprehension(f *frame, e *pyscan.Expr) value {
 	for _, item := range *source.items {
 		in.assign(inner, e.Items[1], item)
 		holds, known := in.evaluate(inner, e.Items[3]).truth()
-		if e.Items[3] != nil && !known || !in.Within(in.nesting, f.module.path) {
+		if e.Items[3] != nil && !known {
 			return value{}
 		}
 		if holds || !known {

@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
 	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // find looks for a module as Python's path finder does, and then as an editable install's does.
 func (in *Interpreter) find(name string, dirs []string) *module {
 	parent, last := splitModule(name)
+	in.Spend(len(dirs) * sim.FileCost)
 	var portions []string
 	try := func(base string) *module {
 		if in.System.Tree.IsDir(base) {
@@ -79,6 +81,7 @@ func (in *Interpreter) forOtherPython(name string, dirs []string) *facts.File {
 	tree := in.System.Tree
 	for _, dir := range dirs {
 		for _, file := range tree.ReadDir(dir) {
+			in.Spend(1)
 			if rest, ok := strings.CutPrefix(file.Name(), last); ok && strings.HasPrefix(rest, ".cpython-") && strings.HasSuffix(rest, ".so") {
 				return file
 			}

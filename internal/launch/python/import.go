@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
 	"github.com/imgcheck/imgcheck/internal/pyscan"
 	"github.com/imgcheck/imgcheck/internal/trace"
 )
@@ -41,6 +42,9 @@ func topLevel(name string) string {
 
 // importModule imports a module and its parents. It returns nil if there is no such file, or if the import raised.
 func (in *Interpreter) importModule(name string) *module {
+	if in.Spend(len(name)); len(name) > sim.MaxItems || !in.Within(in.nesting, in.importing.path) {
+		return nil
+	}
 	parentName, _ := splitModule(name)
 	var dirs []string
 	if parentName != "" {
@@ -77,7 +81,9 @@ func (in *Interpreter) load(m *module) *module {
 	in.importing.edges = append(in.importing.edges, edge{module: m, local: in.local})
 	var program *pyscan.Module
 	if m.file != nil && !m.isExtension() {
-		program = in.program(m.file)
+		if program = in.program(m.file); program == nil && m.own && m.guard.reach(importError) == trace.Known {
+			in.NotChecked("the imports of %s, which is not Python source or is too large", m.path)
+		}
 	}
 	if in.execute(m, program); in.raised != 0 {
 		delete(in.modules, m.name)
@@ -142,6 +148,7 @@ func (in *Interpreter) importFrom(f *frame, s *pyscan.Statement) {
 		}
 		if alias.Name == "*" {
 			if m != nil && !modelled[topLevel(name)] {
+				in.Spend(len(m.scope))
 				for variable, v := range m.scope {
 					if !strings.HasPrefix(variable, "_") {
 						f.scope[variable] = v

@@ -163,7 +163,8 @@ func (in *Interpreter) runPathLine(site, line string) {
 
 // SearchPath returns the folders of sys.path that are known.
 func (in *Interpreter) SearchPath() []string {
-	dirs := make([]string, 0, len(*in.path.items))
+	in.Spend(in.path.length())
+	dirs := make([]string, 0, in.path.length())
 	for _, item := range *in.path.items {
 		if item.isText() && sim.IsKnown(item.text) {
 			dirs = append(dirs, in.command.Absolute(item.text))

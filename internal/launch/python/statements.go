@@ -42,7 +42,11 @@ const (
 	continued
 )
 
-const maxIterations = 64
+const (
+	maxIterations = 64
+	// definitionCost stands for the memory of a function, which is kept until its process is done.
+	definitionCost = 50
+)
 
 // block runs statements until one jumps or raises.
 func (in *Interpreter) block(f *frame, body []*pyscan.Statement) jump {
@@ -95,6 +99,7 @@ func (in *Interpreter) statement(f *frame, s *pyscan.Statement) jump {
 		}
 		f.scope[s.Name] = value{kind: functionValue, function: fn}
 		in.uncalled = append(in.uncalled, fn)
+		in.Spend(definitionCost)
 	case pyscan.Assign:
 		if v := in.evaluate(f, s.Value); in.raised == 0 {
 			in.assign(f, s.Target, v)
@@ -181,9 +186,13 @@ func (in *Interpreter) runIf(f *frame, s *pyscan.Statement) jump {
 	}
 	in.maybe(f, func() jump { return in.block(f, s.Body) })
 	in.maybe(f, func() jump { return in.block(f, s.Else) })
+	in.Spend(len(s.Body) * len(s.Else))
 	for _, one := range s.Body {
+		if one.Kind != pyscan.Import && one.Kind != pyscan.From || !in.Within(in.nesting, f.module.path) {
+			continue
+		}
 		inBoth := slices.ContainsFunc(s.Else, func(other *pyscan.Statement) bool { return reflect.DeepEqual(one, other) })
-		if (one.Kind == pyscan.Import || one.Kind == pyscan.From) && inBoth && in.raised == 0 {
+		if inBoth && in.raised == 0 {
 			in.statement(f, one)
 		}
 	}
@@ -202,6 +211,7 @@ func appendImports(list, body []*pyscan.Statement) []*pyscan.Statement {
 
 // maybe runs code that may or may not run. Whatever it assigns is unknown afterwards.
 func (in *Interpreter) maybe(f *frame, run func() jump) {
+	in.Spend(len(f.scope))
 	before := maps.Clone(f.scope)
 	var j jump
 	in.guarded(conditional, func() { j = run() })

@@ -54,6 +54,14 @@ func textsOf(texts []string) value {
 	return listOf(items)
 }
 
+// length counts the items of a list or a dictionary, and is 0 for all else.
+func (v value) length() int {
+	if v.items == nil {
+		return 0
+	}
+	return len(*v.items)
+}
+
 func (v value) isText() bool { return v.kind == textValue || v.kind == pathValue }
 
 // isExact tells whether all of the value is known, so that it can be compared.

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,26 +16,34 @@ func (sh *shell) builtin(at position, name string, args []string, s *state) bool
 	case ":", "true", "trap", "umask", "ulimit", "wait", "alias", "unalias", "complete", "history", "bind", "disown", "export":
 	case "false":
 		s.status = failed
-	case "kill", "jobs", "let", "popd":
+	case "kill", "jobs", "fg", "bg", "let", "compgen", "compopt", "dirs", "caller", "times", "enable", "help", "fc":
+		at.print(sim.Unknown)
 		s.status = uncertain
 	case "[", "test":
 		if name == "[" && len(args) > 0 {
 			args = args[:len(args)-1]
 		}
 		s.status = sh.testArguments(args, s)
-	case "cd", "pushd":
-		_, args = sim.SplitOptions(args, "")
-		s.dir = path.Clean(sim.Command{Dir: s.dir}.Absolute(append(args, s.Get("HOME").String())[0]))
+	case "cd":
+		sh.changeDir(at, args, s)
+	case "pushd":
+		if from := s.dir; sh.changeDir(at, args, s) {
+			s.pushed = append([]string{from}, s.pushed[:min(len(s.pushed), maxTurns)]...)
+		}
+	case "popd":
+		if s.dir, s.status = "/"+sim.Unknown, uncertain; len(s.pushed) > 0 {
+			s.dir, s.pushed, s.status = s.pushed[0], s.pushed[1:], succeeded
+		}
 	case "pwd":
 		at.print(s.dir + "\n")
 	case "echo":
-		_, args = sim.SplitOptions(args, "")
-		at.print(strings.Join(args, " ") + "\n")
+		at.print(echo(args))
 	case "printf":
 		text, used, err := expand.Format(nil, append(args, "")[0], args[min(1, len(args)):])
 		if err != nil || used < len(args)-1 {
 			text = sim.Unknown
 		}
+		sh.SpendOn(text)
 		at.print(text)
 	case "set":
 		s.setOptions(args)
@@ -48,10 +55,16 @@ func (sh *shell) builtin(at position, name string, args []string, s *state) bool
 		}
 	case "shift":
 		count, _ := strconv.Atoi(append(args, "1")[0])
-		s.args = slices.Concat(s.args[:1], s.args[min(1+max(count, 0), len(s.args)):])
+		if s.status = statusOf(count >= 0 && count < len(s.args)); s.status == succeeded {
+			s.args = slices.Concat(s.args[:1], s.args[1+count:])
+		}
 	case "unset":
-		for _, variable := range args {
-			delete(s.vars, variable)
+		for _, name := range args {
+			if args[0] == "-f" {
+				delete(sh.functions, name)
+			} else {
+				delete(s.vars, name)
+			}
 		}
 	case "read", "getopts", "mapfile", "readarray":
 		for _, variable := range args {
@@ -64,6 +77,39 @@ func (sh *shell) builtin(at position, name string, args []string, s *state) bool
 		return false
 	}
 	return true
+}
+
+// changeDir runs cd, and tells whether the folder may have changed.
+func (sh *shell) changeDir(at position, args []string, s *state) bool {
+	_, operands := sim.SplitOptions(args, "")
+	target := append(operands, s.Get("HOME").String())[0]
+	if slices.Equal(args, []string{"-"}) {
+		target = s.Get("OLDPWD").String()
+	}
+	dir := sim.Join(s.absolute(target))
+	// Where the script would stop, it is followed on, so that the program which it then lacks is reported.
+	if goesOn := at.condition || !at.required && !s.errexit; goesOn && sh.unaryTest("-d", dir, s) == failed {
+		s.status = failed
+		return false
+	}
+	s.set("OLDPWD", s.dir)
+	s.dir, s.status = dir, succeeded
+	return true
+}
+
+func echo(args []string) string {
+	flags := ""
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == "" {
+		flags, args = flags+args[0], args[1:]
+	}
+	text := strings.Join(args, " ")
+	if strings.Contains(flags, "e") {
+		text = strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(text)
+	}
+	if !strings.Contains(flags, "n") {
+		text += "\n"
+	}
+	return text
 }
 
 func (s *state) setOptions(args []string) {

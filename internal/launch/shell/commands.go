@@ -3,6 +3,7 @@ package shell
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -88,7 +89,7 @@ func (sh *shell) dispatch(at position, argv []string, s *state) []*state {
 	if body := sh.functions[name]; body != nil {
 		delete(sh.functions, name) // a function that calls itself would never end here
 		defer func() { sh.functions[name] = body }()
-		return sh.withArguments(s, args, func() []*state { return sh.statement(at, body, []*state{s}) })
+		return sh.withArguments(s, args, func() []*state { return sh.callFunction(at, body, s) })
 	}
 	switch name {
 	case "exec":
@@ -132,6 +133,18 @@ func (sh *shell) dispatch(at position, argv []string, s *state) []*state {
 	return []*state{s}
 }
 
+// callFunction runs a function's body, and then brings back what its local variables hid.
+func (sh *shell) callFunction(at position, body *syntax.Stmt, s *state) []*state {
+	outer := s.shadowed
+	s.shadowed = map[string]expand.Variable{}
+	ends := sh.statement(at, body, []*state{s})
+	for _, end := range ends {
+		maps.Copy(end.vars, end.shadowed)
+		end.shadowed = maps.Clone(outer)
+	}
+	return ends
+}
+
 // withArguments runs a function or a sourced file with arguments of its own.
 func (sh *shell) withArguments(s *state, args []string, run func() []*state) []*state {
 	outer := s.args
@@ -144,7 +157,7 @@ func (sh *shell) withArguments(s *state, args []string, run func() []*state) []*
 }
 
 func (at position) print(text string) {
-	if at.output != nil && at.output.Len() < sim.MaxItems*16 {
+	if at.output != nil && at.output.Len() < maxText {
 		at.output.WriteString(text)
 	}
 }
@@ -160,14 +173,23 @@ func (sh *shell) external(at position, argv []string, s *state) {
 	if at.print(output); modelled {
 		c.Argv = argv[:1] // it is loaded, but there is nothing in it to follow
 	}
-	if modelled && sh.isScript(c) {
+	isScript := sh.isScript(c)
+	if modelled && isScript {
 		return
 	}
-	key := fmt.Sprint(c.Argv, c.Dir, c.Env.LoadingKey(), c.Variant, c.Reach, c.Fatal, c.Probing, c.Input, sh.Doubt, sh.Changes)
+	surroundings := c.Env.LoadingKey()
+	if isScript || Is(path.Base(argv[0])) {
+		surroundings = strings.Join(c.Env, "\x00") // a script may branch on any variable
+	}
+	key := fmt.Sprint(c.Argv, c.Dir, surroundings, c.User, c.Variant, c.Reach, c.Fatal, c.Probing, c.Input, sh.Doubt, sh.Changes)
+	sh.SpendOn(key)
 	found, done := sh.ran[key]
 	if !done {
 		found = sh.Run(c)
 		sh.ran[key] = found
+	}
+	if found && !modelled {
+		sh.noteResults(c)
 	}
 	if !found && sim.IsKnown(argv[0]) && sh.Doubt.Install == "" && at.condition {
 		s.status = failed

@@ -86,7 +86,7 @@ func (sh *shell) unaryTest(operator, operand string, s *state) status {
 	case operator == "-v":
 		return statusOf(s.vars[operand].Set)
 	}
-	name := sim.Command{Dir: s.dir}.Absolute(operand)
+	name := s.absolute(operand)
 	file, err := sh.System.Tree.Stat(name)
 	if _, unfilled := sh.Trace.Unfilled(name); unfilled || sim.MadeAtRunTime(name) || !sim.IsKnown(name) || err != nil && sh.MayBeMade(name) {
 		return uncertain

@@ -21,24 +21,33 @@ func (sh *shell) binary(at position, c *syntax.BinaryCmd, states []*state) []*st
 		return states
 	}
 	if c.Op == syntax.OrStmt {
+		fatal := sh.exits(c.Y, true)
 		// "command || exit 1" does not put up with a failure; it only names it.
-		left.tested, left.last = at.tested || !exits(c.Y), at.last || exits(c.Y)
-		left.condition = left.tested
+		left.tested, left.last = at.tested || !fatal, at.last || fatal
+		left.condition, left.required = left.tested, fatal
 		yes, no, split := branch(sh.statement(left, c.X, states))
 		at.unsure = at.unsure || split
 		return append(yes, sh.statement(at, c.Y, no)...)
 	}
+	left.required = true
 	yes, no, split := branch(sh.statement(left, c.X, states))
 	at.unsure = at.unsure || split
 	return append(no, sh.statement(at, c.Y, yes)...)
 }
 
-func exits(statement *syntax.Stmt) bool {
+// exits tells whether a statement ends the script with a failure: by itself or, with calls, in a function such as "die".
+func (sh *shell) exits(statement *syntax.Stmt, calls bool) bool {
 	switch c := statement.Cmd.(type) {
 	case *syntax.CallExpr:
-		return len(c.Args) > 1 && c.Args[0].Lit() == "exit" && c.Args[1].Lit() != "0" || len(c.Args) == 1 && c.Args[0].Lit() == "exit"
+		if len(c.Args) == 0 {
+			return false
+		}
+		if body := sh.functions[c.Args[0].Lit()]; body != nil {
+			return calls && sh.exits(body, false)
+		}
+		return c.Args[0].Lit() == "exit" && (len(c.Args) == 1 || c.Args[1].Lit() != "0")
 	case *syntax.Block:
-		return len(c.Stmts) > 0 && exits(c.Stmts[len(c.Stmts)-1])
+		return len(c.Stmts) > 0 && sh.exits(c.Stmts[len(c.Stmts)-1], calls)
 	}
 	return false
 }

@@ -3,6 +3,7 @@ package shell
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ func (sh *shell) ldconfig(c sim.Command, dirs []string) {
 	if slices.ContainsFunc(dirs, func(dir string) bool { return !sim.IsKnown(dir) }) || sh.configLost {
 		sh.lose(position{}, "`ldconfig` in "+c.From.Caller())
 	}
+	const ldconfigCost = 200_000
+	sh.Spend(ldconfigCost)
 	sh.Change(func(system *loader.System) {
 		system.Cache, system.CacheRebuilt = loader.Ldconfig(system.Tree, sh.Machine(), dirs), true
 	})
@@ -35,37 +38,62 @@ func (sh *shell) link(c sim.Command, tool string, operands []string, symbolic bo
 		return
 	}
 	target := c.Absolute(operands[len(operands)-1])
+	intoFolder := sh.System.Tree.IsDir(target) || len(operands) > 2 || strings.HasSuffix(operands[len(operands)-1], "/")
 	for _, source := range operands[:len(operands)-1] {
 		name := target
-		if sh.System.Tree.IsDir(target) {
-			name = path.Join(target, path.Base(source))
+		if intoFolder {
+			name = sim.Join(target, path.Base(source))
 		}
 		if !symbolic {
 			source = c.Absolute(source)
 		}
-		_, err := sh.System.Tree.Stat(source)
-		switch {
-		case !sim.IsKnown(source) || !sim.IsKnown(name) || !symbolic && err != nil:
-			if sh.NoteMade(name); tool == "ln" || strings.Contains(source+name, ".so") {
-				sh.lose(position{}, "`"+tool+"` in "+c.From.Caller())
-			}
-		case !sh.System.Tree.IsDir(name):
-			sh.Change(func(system *loader.System) {
-				system.Tree.Add(facts.NewFile(name, fs.ModeSymlink|0o777, facts.Content{Link: source}))
-			})
+		if _, err := sh.System.Tree.Stat(source); sim.IsKnown(source+name) && (symbolic || err == nil) {
+			sh.Change(func(system *loader.System) { sh.addLink(system.Tree, name, source, !symbolic) })
+		} else if sh.NoteMade(name); tool == "ln" || strings.Contains(source+name, ".so") {
+			sh.lose(position{}, "`"+tool+"` in "+c.From.Caller())
 		}
 	}
 }
 
-func (sh *shell) chmod(c sim.Command, operands []string) {
-	for _, name := range operands[min(1, len(operands)):] {
-		if file := sh.System.Tree.FileAt(c.Absolute(name)); file != nil && file.Mode&0o111 != 0o111 {
-			executable := facts.Content{ELF: file.ELF(), Head: file.Head(), Size: file.Size}
-			executable.Text, _ = file.Text()
-			executable.Python, _ = file.Python()
-			sh.Change(func(system *loader.System) { system.Tree.Add(facts.NewFile(file.Path, file.Mode|0o111, executable)) })
+// addLink makes name lead to source. A folder at name stays, and with merge it gets the entries of the folder at source.
+func (sh *shell) addLink(tree *facts.Tree, name, source string, merge bool) {
+	sh.Spend(sim.ChangeCost)
+	if !tree.IsDir(name) {
+		tree.Add(facts.NewFile(name, fs.ModeSymlink|0o777, facts.Content{Link: source}))
+	} else if merge && sh.Within(strings.Count(name, "/"), name) {
+		for _, entry := range tree.ReadDir(source) {
+			if inner := path.Join(name, entry.Name()); inner != entry.Path {
+				sh.addLink(tree, inner, entry.Path, entry.IsDir())
+			}
 		}
 	}
+}
+
+// chmod takes every change of mode to grant execution: nobody takes it from a program that is about to run.
+func (sh *shell) chmod(c sim.Command, names []string, recursive bool) {
+	var files []*facts.File
+	for _, name := range names {
+		if file := sh.System.Tree.FileAt(c.Absolute(name)); file != nil {
+			files = append(files, file)
+		} else if recursive {
+			files = slices.AppendSeq(files, sh.System.Tree.Under(c.Absolute(name)))
+		}
+	}
+	sh.Spend(len(files))
+	files = slices.DeleteFunc(files, func(f *facts.File) bool {
+		return !f.Mode.IsRegular() || f.Mode&0o111 == 0o111 || recursive && !f.IsELF() && f.Head() == nil
+	})
+	if len(files) == 0 {
+		return
+	}
+	sh.Change(func(system *loader.System) {
+		for _, file := range files {
+			sh.Spend(sim.ChangeCost)
+			executable := *file
+			executable.Mode |= 0o111
+			system.Tree.Add(&executable)
+		}
+	})
 }
 
 // remove takes away libraries and their configuration, as scripts do to get rid of a stub or a compat folder.
@@ -93,7 +121,7 @@ func (sh *shell) redirect(at position, statement *syntax.Stmt, s *state) (positi
 		case r.Op == syntax.RdrIn:
 			at.input = sim.Unknown
 		case (r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.RdrAll) && (r.N == nil || r.N.Value == "1"):
-			name, output := sim.Command{Dir: s.dir}.Absolute(sh.word(at, r.Word, s)), &strings.Builder{}
+			name, output := s.absolute(sh.word(at, r.Word, s)), &strings.Builder{}
 			at.output, store = output, func() { sh.write(name, output.String(), r.Op == syntax.AppOut) }
 		case r.Op == syntax.DplOut && r.N == nil:
 			at.output = nil
@@ -111,7 +139,25 @@ func (sh *shell) write(name, text string, appending bool) {
 	if sh.configLost = sh.configLost || !sim.IsKnown(text); appending {
 		text = sh.System.Tree.ReadText(name) + text
 	}
+	sh.SpendOn(text)
 	sh.Change(func(system *loader.System) {
 		system.Tree.Add(facts.NewFile(name, 0o644, facts.Content{Text: []byte(text)}))
 	})
+}
+
+var compilers = regexp.MustCompile(`^(nvcc|hipcc|mpic(c|xx)|gfortran|g?cc|[gc]\+\+|clang(\+\+)?)(-\d+)?$`)
+
+// noteResults takes it that a program may have made any absent file that its arguments name, as `nvcc -o app` does.
+func (sh *shell) noteResults(c sim.Command) {
+	if compilers.MatchString(path.Base(c.Argv[0])) {
+		sh.NoteMade(c.Absolute("a.out"))
+	}
+	for _, argument := range c.Argv[1:] {
+		if _, value, joined := strings.Cut(argument, "="); joined {
+			argument = value
+		}
+		if _, err := sh.System.Tree.Stat(c.Absolute(argument)); err != nil && !strings.HasPrefix(argument, "-") {
+			sh.NoteMade(c.Absolute(argument))
+		}
+	}
 }

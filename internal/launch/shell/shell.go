@@ -4,6 +4,7 @@
 package shell
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -18,14 +19,15 @@ import (
 // A Runner follows the shells of one container.
 type Runner struct {
 	*sim.Container
-	ran        map[string]bool // commands of scripts, and whether they were found
-	sites      int             // commands that ran in several variants
-	configLost bool            // a script wrote something unknown to ld.so.conf
+	ran        map[string]bool         // commands of scripts, and whether they were found
+	exported   map[string]*syntax.Stmt // functions that later shells inherit
+	sites      int                     // commands that ran in several variants
+	configLost bool                    // a script wrote something unknown to ld.so.conf
 }
 
 // NewRunner returns a Runner for a container.
 func NewRunner(container *sim.Container) *Runner {
-	return &Runner{Container: container, ran: map[string]bool{}}
+	return &Runner{Container: container, ran: map[string]bool{}, exported: map[string]*syntax.Stmt{}}
 }
 
 // Is tells whether a program's name is that of a shell.
@@ -55,6 +57,7 @@ type position struct {
 	startup   bool // it stands in a start-up file, such as .bashrc
 	output    *strings.Builder
 	input     string
+	required  bool // it stands before &&
 	condition bool // its status is looked at
 }
 
@@ -65,7 +68,7 @@ const (
 
 // RunShell follows `sh -c text`, `sh script`, or a shell that waits for a person.
 func (r *Runner) RunShell(c sim.Command) {
-	sh := &shell{Runner: r, command: c, functions: map[string]*syntax.Stmt{}}
+	sh := &shell{Runner: r, command: c, functions: maps.Clone(r.exported)}
 	flags, args := "", c.Argv[1:]
 	for len(args) > 0 && len(args[0]) > 1 && strings.ContainsAny(args[0][:1], "-+") {
 		flag := args[0]
@@ -135,7 +138,7 @@ func (sh *shell) startupFiles(name string, login, interactive bool) []string {
 
 // source returns a command's environment after some scripts that only set things up.
 func (r *Runner) source(c sim.Command, files []string) environ.List {
-	sh := &shell{Runner: r, command: c, functions: map[string]*syntax.Stmt{}}
+	sh := &shell{Runner: r, command: c, functions: maps.Clone(r.exported)}
 	states := []*state{newState(c)}
 	for _, file := range files {
 		states = sh.sourceQuietly(position{from: c.From, depth: c.Depth}, file, states)
@@ -198,6 +201,7 @@ func (sh *shell) script(at position, name string, states []*state) []*state {
 }
 
 func (sh *shell) text(at position, source string, states []*state) []*state {
+	sh.Spend(len(source))
 	parser := syntax.NewParser(syntax.Variant(syntax.LangBash))
 	var statements []*syntax.Stmt
 	// A shell reads one statement at a time, so what follows an exec need not be shell at all.

@@ -54,6 +54,8 @@ type state struct {
 	vars     map[string]expand.Variable
 	args     []string // from $0
 	dir      string
+	pushed   []string                   // the folders that popd goes back to, the next one first
+	shadowed map[string]expand.Variable // what the running function's local variables hide
 	errexit  bool
 	nullglob bool
 	export   bool // set -a
@@ -90,16 +92,18 @@ func (s *state) environment() environ.List {
 	return env
 }
 
+func (s *state) absolute(name string) string { return sim.Command{Dir: s.dir}.Absolute(name) }
+
 func (s *state) isRunning() bool { return s.flow == flowing }
 
 func (s *state) clone() *state {
 	copied := *s
-	copied.vars = maps.Clone(s.vars)
+	copied.vars, copied.shadowed = maps.Clone(s.vars), maps.Clone(s.shadowed)
 	return &copied
 }
 
 func (s *state) set(name, text string) {
-	if len(text) > sim.MaxItems*16 {
+	if len(text) > maxText {
 		text = sim.Unknown
 	}
 	s.vars[name] = expand.Variable{Set: true, Exported: s.export || s.vars[name].Exported, Kind: expand.String, Str: text}
@@ -159,7 +163,7 @@ func sameVariable(a, b expand.Variable) bool {
 }
 
 func (s *state) equal(other *state) bool {
-	return s.dir == other.dir && s.flow == other.flow && slices.Equal(s.args, other.args) && maps.EqualFunc(s.vars, other.vars, sameVariable)
+	return s.dir == other.dir && slices.Equal(s.pushed, other.pushed) && s.flow == other.flow && slices.Equal(s.args, other.args) && maps.EqualFunc(s.vars, other.vars, sameVariable)
 }
 
 // joined returns one state that stands for several: what they disagree on is unknown.
@@ -175,6 +179,9 @@ func joined(states []*state) *state {
 		}
 		if s.dir != all.dir {
 			all.dir = "/" + sim.Unknown
+		}
+		if !slices.Equal(s.pushed, all.pushed) {
+			all.pushed = nil
 		}
 		if !slices.Equal(s.args, all.args) {
 			all.args = []string{all.args[0], sim.Unknown}

@@ -1,10 +1,6 @@
 package shell
 
-import (
-	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/imgcheck/imgcheck/internal/launch/sim"
-)
+import "mvdan.cc/sh/v3/syntax"
 
 func (sh *shell) list(at position, statements []*syntax.Stmt, states []*state) []*state {
 	for i, statement := range statements {
@@ -16,10 +12,15 @@ func (sh *shell) list(at position, statements []*syntax.Stmt, states []*state) [
 	return states
 }
 
+// What a statement costs in each state. It copies, sorts and compares the variables.
+const statementCost, variableCost = 200, 10
+
 // statement runs one statement in the states that are still running.
 func (sh *shell) statement(at position, statement *syntax.Stmt, states []*state) []*state {
 	running, paused := partition(states, (*state).isRunning)
-	sh.Spend(sim.ShellStatementCost)
+	for _, s := range running {
+		sh.Spend(statementCost + variableCost*len(s.vars))
+	}
 	if at.depth++; len(running) == 0 || !sh.Within(at.depth, at.from.Caller()) {
 		return paused
 	}

@@ -55,10 +55,14 @@ func (sh *shell) utility(at position, c sim.Command, s *state) (output string, m
 			return "", true
 		}
 	case "ln", "cp", "mv":
+		if dir := sim.OptionValue(c.Argv, "-t", "--target-directory"); dir != "" {
+			_, operands = sim.SplitOptions(c.Argv[1:], "-t --target-directory")
+			operands = append(slices.Clone(operands), dir+"/")
+		}
 		sh.link(c, name, operands, name == "ln" && has("s"))
 		return "", true
 	case "chmod":
-		sh.chmod(c, operands)
+		sh.chmod(c, operands[min(1, len(operands)):], has("R"))
 		return "", true
 	case "rm":
 		sh.remove(c, operands)

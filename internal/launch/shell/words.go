@@ -14,6 +14,13 @@ import (
 	"github.com/imgcheck/imgcheck/internal/launch/sim"
 )
 
+const (
+	// maxText bounds a variable and what a command prints. A longer text is unknown.
+	maxText = 16 * sim.MaxItems
+	// failedExpansionCost stands for the work that the library may have done before it met its own limits.
+	failedExpansionCost = 500_000
+)
+
 func (sh *shell) expansion(at position, s *state) *expand.Config {
 	return &expand.Config{
 		Env: s, ExtGlob: true, NullGlob: s.nullglob,
@@ -26,13 +33,14 @@ func (sh *shell) expansion(at position, s *state) *expand.Config {
 		},
 		ReadDir2: func(dir string) ([]fs.DirEntry, error) {
 			dir = filepath.ToSlash(dir) // the library spells paths as this machine does
-			if !sh.System.Tree.IsDir(dir) {
+			if !sh.System.Tree.IsDir(dir) || !sh.Within(at.depth, at.from.Caller()) {
 				return nil, fs.ErrNotExist
 			}
 			var entries []fs.DirEntry
 			for _, file := range sh.System.Tree.ReadDir(dir) {
 				entries = append(entries, dirEntry{file})
 			}
+			sh.Spend(len(entries) * sim.FileCost)
 			return entries, nil
 		},
 	}
@@ -48,11 +56,14 @@ func (sh *shell) word(at position, word *syntax.Word, s *state) string {
 	if word == nil {
 		return ""
 	}
-	if opaque(word, s) {
+	if opaque(word, s) || !sh.Within(at.depth, at.from.Caller()) {
 		return sim.Unknown
 	}
 	text, err := expand.Literal(sh.expansion(at, s), word)
-	if err != nil {
+	if sh.SpendOn(text); err != nil {
+		sh.Spend(failedExpansionCost)
+	}
+	if err != nil || len(text) > maxText {
 		return sim.Unknown
 	}
 	return text
@@ -61,8 +72,18 @@ func (sh *shell) word(at position, word *syntax.Word, s *state) string {
 func (sh *shell) fields(at position, words []*syntax.Word, s *state) []string {
 	var fields []string
 	for _, word := range words {
+		if !sh.Within(at.depth, at.from.Caller()) {
+			return nil
+		}
 		expanded, err := expand.Fields(sh.expansion(at, s), word)
-		if err != nil || opaque(word, s) || len(expanded) > sim.MaxItems {
+		size := len(expanded)
+		for _, field := range expanded {
+			size += len(field)
+		}
+		if sh.Spend(size); err != nil {
+			sh.Spend(failedExpansionCost)
+		}
+		if err != nil || opaque(word, s) || len(expanded) > sim.MaxItems || size > 16*maxText {
 			expanded = []string{sim.Unknown}
 		}
 		fields = append(fields, expanded...)
@@ -113,11 +134,21 @@ func (sh *shell) assign(at position, a *syntax.Assign, s *state) {
 
 // declare runs export, declare, local and readonly.
 func (sh *shell) declare(at position, c *syntax.DeclClause, s *state) {
-	exported := c.Variant.Value == "export"
+	exported, functions := c.Variant.Value == "export", false
+	local := !exported && c.Variant.Value != "readonly"
 	s.status = succeeded
 	for _, a := range c.Args {
 		var names []string
-		if a.Name != nil {
+		if a.Name != nil && functions {
+			if body := sh.functions[a.Name.Value]; body != nil && exported {
+				sh.exported[a.Name.Value] = body
+			}
+		} else if a.Name != nil {
+			if _, hidden := s.shadowed[a.Name.Value]; local && s.shadowed != nil && !hidden {
+				if s.shadowed[a.Name.Value] = s.vars[a.Name.Value]; a.Naked {
+					delete(s.vars, a.Name.Value)
+				}
+			}
 			sh.assign(at, a, s)
 			names = []string{a.Name.Value}
 		} else if a.Value != nil {
@@ -125,7 +156,8 @@ func (sh *shell) declare(at position, c *syntax.DeclClause, s *state) {
 				name, text, assigns := strings.Cut(field, "=")
 				switch {
 				case strings.HasPrefix(field, "-"):
-					exported = exported || strings.Contains(field, "x")
+					exported, functions = exported || strings.Contains(field, "x"), functions || strings.Contains(field, "f")
+					local = local && !strings.Contains(field, "g")
 					continue
 				case !sim.IsKnown(name) && exported:
 					sh.loseOutput(position{startup: at.startup}, "an export of computed names in "+at.from.Caller())

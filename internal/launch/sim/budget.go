@@ -1,14 +1,20 @@
 package sim
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/imgcheck/imgcheck/internal/loader"
+)
 
 // Work is counted in units of about what one Python expression costs.
 const (
 	// maxWork is some seconds of CPU, and over a hundred times what importing PyTorch takes.
 	maxWork = 100_000_000
-	// ShellStatementCost is high because each statement copies and compares the shell's variables.
-	ShellStatementCost = 2000
-	processCost        = 5000
+	// FileCost is that of looking for one file.
+	FileCost = 5
+	// ChangeCost is that of adding one file.
+	ChangeCost  = 200
+	processCost = 5000
 )
 
 // A Budget ends the following of start-up code that is too deep, does not end, or is no longer wanted.
@@ -22,6 +28,17 @@ type Budget struct {
 
 // Spend counts work. The next call of Within notices if it was too much.
 func (b *Budget) Spend(work int) { b.work += work }
+
+// SpendOn counts the work of making or reading a text.
+func (b *Budget) SpendOn(text string) { b.work += len(text) / 16 }
+
+// SpendOnLoad counts the work of a load, and the memory that its record takes.
+func (b *Budget) SpendOnLoad(load *loader.Load) {
+	b.work += 100 * (1 + len(load.Added) + len(load.Failures))
+}
+
+// Renew starts the count again, for work that is bounded by the size of the image and not by what its code says.
+func (b *Budget) Renew() { b.work, b.nextPoll = 0, 0 }
 
 // Within counts a step at some depth in a file, and tells whether the work may go on.
 func (b *Budget) Within(depth int, file string) bool {

@@ -18,13 +18,19 @@ func (k *Container) Change(edit func(*loader.System)) {
 }
 
 // NoteMade records that a script may have created a path.
-func (k *Container) NoteMade(name string) { k.made = append(k.made, name) }
+func (k *Container) NoteMade(name string) {
+	if !slices.Contains(k.made, name) {
+		k.made = append(k.made, name)
+	}
+	k.Spend(len(k.made))
+}
 
 // NoteFetched records that a script may have created any path.
 func (k *Container) NoteFetched() { k.fetched = true }
 
 // MayBeMade tells whether a start-up script may have put something at a path that the image lacks.
 func (k *Container) MayBeMade(name string) bool {
+	k.Spend(len(k.made))
 	return k.fetched || k.Doubt.Install != "" || slices.ContainsFunc(k.made, func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) })
 }
 
@@ -34,13 +40,14 @@ var installers = map[string]string{
 	"conda": "install create update env", "mamba": "install create update env", "micromamba": "install create update", "pixi": "install",
 	"apt": "install upgrade", "apt-get": "install upgrade dist-upgrade", "dpkg": "-i --install", "apk": "add upgrade",
 	"yum": "install", "dnf": "install", "microdnf": "install", "rpm": "-i -ivh -U -Uvh", "zypper": "install in", "make": "install all build",
-	"setup.py": "install develop build build_ext", "cmake": "--build --install",
+	"setup.py": "install develop build build_ext", "cmake": "--build --install", "meson": "compile install", "ninja": "install all",
+	"cargo": "build install", "go": "build install", "bazel": "build", "colcon": "build", "npm": "install ci",
 }
 
 // NoteInstaller tells whether a command installs something, and then casts doubt on all that follows.
 func (k *Container) NoteInstaller(name string, args []string) bool {
 	verbs := strings.Fields(installers[name])
-	if name == "make" && !slices.ContainsFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }) {
+	if _, targets := SplitOptions(args, "-C -f -j"); (name == "make" || name == "ninja") && len(targets) == 0 {
 		args = []string{"all"}
 	}
 	at := slices.IndexFunc(args, func(arg string) bool { return slices.Contains(verbs, arg) })

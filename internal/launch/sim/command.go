@@ -37,5 +37,5 @@ func (c Command) Absolute(name string) string {
 	if path.IsAbs(name) {
 		return name
 	}
-	return path.Join(c.Dir, name)
+	return Join(c.Dir, name)
 }

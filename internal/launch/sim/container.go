@@ -37,6 +37,7 @@ func (k *Container) Start(c Command, at string) *trace.Process {
 	process := &trace.Process{Circumstances: k.Circumstances(c), Env: c.Env}
 	var load *loader.Load
 	process.Process, load = loader.Start(c.User.view(k.System), at, c.Env, c.Dir)
+	k.SpendOnLoad(load)
 	process.Loads = []*trace.Load{{Load: load, Reach: c.Reach, From: c.From}}
 	return process
 }
@@ -55,7 +56,7 @@ func (k *Container) Circumstances(c Command) trace.Circumstances {
 // NotChecked records something that could not be followed.
 func (k *Container) NotChecked(format string, args ...any) {
 	text := strings.ReplaceAll(fmt.Sprintf(format, args...), Unknown, "…")
-	if !slices.Contains(k.Trace.NotChecked, text) {
+	if k.Spend(len(k.Trace.NotChecked)); !slices.Contains(k.Trace.NotChecked, text) {
 		k.Trace.NotChecked = append(k.Trace.NotChecked, text)
 	}
 }

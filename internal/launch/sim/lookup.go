@@ -59,9 +59,10 @@ func (k *Container) LookPath(c Command, name string) Lookup {
 		}
 		candidates = nil
 		for dir := range strings.SplitSeq(dirs, ":") {
-			candidates = append(candidates, c.Absolute(path.Join(dir, name)))
+			candidates = append(candidates, c.Absolute(Join(dir, name)))
 		}
 	}
+	k.Spend(len(candidates) * FileCost)
 	for _, candidate := range candidates {
 		result.Searched = append(result.Searched, path.Dir(candidate))
 		result.Uncertain = result.Uncertain || !IsKnown(candidate)
