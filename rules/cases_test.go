@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 	"github.com/imgcheck/imgcheck/internal/testimage"
 )
 
@@ -55,7 +55,7 @@ func runCase(t *testing.T, archive *txtar.Archive) {
 	for i, section := range archive.Files {
 		switch section.Name {
 		case "host":
-			profiles, err := host.Parse("host.yaml", section.Data)
+			profiles, err := hostfile.Parse("host.yaml", section.Data)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,6 +1,9 @@
 package rules
 
-import "github.com/imgcheck/imgcheck/internal/host"
+import (
+	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
+)
 
 // A Host is a machine that an image should run on.
 type Host host.Handle
@@ -10,7 +13,7 @@ func hostFor(profile *host.Profile) *Host { return (*Host)(profile.Handle()) }
 // LoadHosts reads host profiles from files, and from every profile in folders.
 // An error names the file and the line.
 func LoadHosts(paths ...string) ([]*Host, error) {
-	profiles, err := host.Load(paths...)
+	profiles, err := hostfile.Load(paths...)
 	hosts := make([]*Host, len(profiles))
 	for i, profile := range profiles {
 		hosts[i] = hostFor(profile)

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,34 +14,11 @@ import (
 	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
-// largestFile is far above a report on hundreds of hosts, and stops an image given in its place.
-const largestFile = 256 << 20
-
-// readFile reads a file that the user named as a config, a baseline or the like.
-func readFile(role, path string) ([]byte, error) {
-	var data []byte
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, largestFile+1))
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	if len(data) > largestFile {
-		err = fmt.Errorf("it is over %d MiB", largestFile>>20)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the %s %s: %w", role, path, err)
-	}
-	return data, nil
-}
-
 func loadBaseline(path string) (*accept.Baseline, error) {
 	if path == "" {
 		return nil, nil
 	}
-	data, err := readFile("baseline", path)
+	data, err := textfile.ReadFile("baseline", path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; write it with --baseline= --report json=%s", err, path)
 	} else if err != nil {
@@ -59,7 +35,7 @@ func loadDockerfile(path string) (*check.Dockerfile, error) {
 	if path == "" {
 		return nil, nil
 	}
-	data, err := readFile("Dockerfile", path)
+	data, err := textfile.ReadFile("Dockerfile", path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -12,7 +11,11 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostcapture"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/hostimport"
 	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
 func newHostCommand(app *app) *cobra.Command {
@@ -23,7 +26,7 @@ func newHostCommand(app *app) *cobra.Command {
 
 func newHostCaptureCommand(app *app) *cobra.Command {
 	var out outputFlags
-	var opts host.CaptureOptions
+	var opts hostcapture.Options
 	var runtime string
 	cmd := &cobra.Command{
 		Use:     "capture",
@@ -34,7 +37,7 @@ func newHostCaptureCommand(app *app) *cobra.Command {
 			if opts.Runtime, err = runtimeFlag(runtime); err != nil {
 				return err
 			}
-			profile, notes, err := host.Capture(cmd.Context(), opts)
+			profile, notes, err := hostcapture.Capture(cmd.Context(), opts)
 			if err != nil {
 				return err
 			}
@@ -94,16 +97,19 @@ func newHostImportCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) importHosts(file string) ([]host.Kind, error) {
-	if file == "-" {
-		return host.Import("standard input", a.env.Stdin)
+func (a *app) importHosts(file string) ([]hostimport.Kind, error) {
+	if file != "-" {
+		data, err := textfile.ReadFile("list", file)
+		if err != nil {
+			return nil, err
+		}
+		return hostimport.Read(file, data)
 	}
-	input, err := os.Open(file)
+	data, err := textfile.ReadAll(a.env.Stdin)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading standard input: %w", err)
 	}
-	defer input.Close()
-	return host.Import(file, input)
+	return hostimport.Read("standard input", data)
 }
 
 func describeNodes(names []string) []string {
@@ -227,7 +233,7 @@ func (a *app) writeProfiles(out *outputFlags, profiles []*host.Profile, comments
 			for _, comment := range comments[p] {
 				fmt.Fprintln(w, "#", safetext.Line(comment))
 			}
-			if _, err := w.Write(host.Marshal(p)); err != nil {
+			if _, err := w.Write(hostfile.Marshal(p)); err != nil {
 				return err
 			}
 		}

@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 )
 
 // hostFlags name the hosts to check against.
@@ -29,7 +28,7 @@ func (h *hostFlags) given() bool { return len(h.paths) > 0 || len(h.gpus) > 0 ||
 
 // load returns the hosts, or [host.Any] when none was named.
 func (h *hostFlags) load() ([]*host.Profile, error) {
-	profiles, err := host.Load(h.paths...)
+	profiles, err := hostfile.Load(h.paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +43,6 @@ func (h *hostFlags) load() ([]*host.Profile, error) {
 	if len(profiles) == 0 {
 		return []*host.Profile{host.Any()}, nil
 	}
-	// Reports and baselines tell hosts apart by name, and a made-up name may be taken.
-	taken := map[string]bool{}
-	for _, profile := range profiles {
-		for name, n := profile.Name, 2; taken[profile.Name]; n++ {
-			profile.Name = fmt.Sprintf("%s-%d", name, n)
-		}
-		taken[profile.Name] = true
-	}
+	host.Distinguish(profiles) // A made-up name may be taken.
 	return profiles, nil
 }

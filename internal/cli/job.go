@@ -16,6 +16,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/check"
 	"github.com/imgcheck/imgcheck/internal/config"
 	"github.com/imgcheck/imgcheck/internal/report"
+	"github.com/imgcheck/imgcheck/internal/textfile"
 	"github.com/imgcheck/imgcheck/rules"
 )
 
@@ -81,7 +82,7 @@ func (j *jobFlags) settings(flags *pflag.FlagSet) (*config.Config, error) {
 	if j.command != nil {
 		c.Command = []string{}
 	}
-	oneEnv := func(text string) ([]string, error) { return []string{text}, config.CheckEnv(text) }
+	oneEnv := func(text string) ([]string, error) { return []string{text}, textfile.CheckEnv(text) }
 	oneMount := func(text string) ([]config.Mount, error) {
 		mount, err := config.ParseMount(text)
 		return []config.Mount{mount}, err
@@ -119,7 +120,7 @@ func loadConfig(file string, named bool) (*config.Config, error) {
 	if file == "" {
 		return &config.Config{}, nil
 	}
-	data, err := readFile("config", file)
+	data, err := textfile.ReadFile("config", file)
 	if err != nil {
 		return nil, err
 	}

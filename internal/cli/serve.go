@@ -154,7 +154,7 @@ func (f *serveFlags) validate(flags *pflag.FlagSet) error {
 
 func (f *serveFlags) completeGuard() error {
 	if f.tokenFile != "" {
-		data, err := readFile("token file", f.tokenFile)
+		data, err := textfile.ReadFile("token file", f.tokenFile)
 		if err == nil {
 			data, err = textfile.Decode(data)
 		}
@@ -195,7 +195,7 @@ func (f *serveFlags) loadFleet() (*fleet.Fleet, error) {
 	policy := fleet.Policy{FailOn: report.FailOn(f.failOn)}
 	if f.configFile != "" {
 		policy.ConfigName = filepath.Base(f.configFile)
-		if policy.Config, err = readFile("config", f.configFile); err != nil {
+		if policy.Config, err = textfile.ReadFile("config", f.configFile); err != nil {
 			return nil, err
 		}
 	}

@@ -5,12 +5,11 @@ package config
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/accept"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/textfile"
 )
@@ -52,7 +51,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	case len(documents) > 1:
 		return nil, documents[1].Errorf(`a second document starts here; remove the "---" line`)
 	}
-	if err := checkVersion(documents[0]); err != nil {
+	if err := documents[0].CheckVersion("config", formatVersion); err != nil {
 		return nil, err
 	}
 	fields, err := documents[0].Fields(keys...)
@@ -76,7 +75,7 @@ func Parse(name string, data []byte) (*Config, error) {
 		set(&c.Entrypoint, fields["entrypoint"], readCommand),
 		set(&c.Command, fields["command"], readCommand),
 		set(&c.WorkDir, fields["workdir"], textfile.Node.Text),
-		set(&c.Env, fields["env"], readEnv),
+		set(&c.Env, fields["env"], textfile.Node.Env),
 		c.readMounts(fields["mounts"], dir),
 		set(&c.Dockerfile, fields["dockerfile"], localPath),
 		set(&c.Baseline, fields["baseline"], localPath),
@@ -88,20 +87,6 @@ func Parse(name string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-// checkVersion comes before the keys are checked, since a later format would bring unknown ones.
-func checkVersion(root textfile.Node) error {
-	pairs, err := root.Pairs()
-	i := slices.IndexFunc(pairs, func(p textfile.Pair) bool { return strings.EqualFold(p.Key, "version") })
-	if err != nil || i < 0 {
-		return err
-	}
-	text, err := pairs[i].Value.Text()
-	if number, _ := strconv.ParseFloat(text, 64); err == nil && text != "" && number != formatVersion {
-		return pairs[i].Value.Errorf("this imgcheck reads version %d of the config format, not %q; upgrade imgcheck", formatVersion, text)
-	}
-	return err
 }
 
 func set[T any](target *T, node textfile.Node, read func(textfile.Node) (T, error)) (err error) {
@@ -123,7 +108,7 @@ func within(dir, path string) string {
 func (c *Config) readHosts(node textfile.Node, dir string) error {
 	for _, item := range node.List() {
 		if item.IsMap() {
-			profile, err := host.FromNode(item)
+			profile, err := hostfile.FromNode(item)
 			if err != nil {
 				return err
 			}
@@ -169,46 +154,6 @@ func readCommand(node textfile.Node) ([]string, error) {
 		return nil, node.Errorf("%v", err)
 	}
 	return words, nil
-}
-
-// readEnv takes a map, or KEY=VALUE items.
-func readEnv(node textfile.Node) ([]string, error) {
-	var env []string
-	for _, item := range node.List() {
-		if !item.IsMap() {
-			text, err := item.Text()
-			if err != nil {
-				return nil, err
-			}
-			if err := CheckEnv(text); err != nil {
-				return nil, item.Errorf("%v", err)
-			}
-			env = append(env, text)
-			continue
-		}
-		pairs, err := item.Pairs()
-		if err != nil {
-			return nil, err
-		}
-		if node.IsList() && len(pairs) == 2 && pairs[0].Key == "name" && pairs[1].Key == "value" { // pasted from a pod's spec
-			if pairs[1].Key, err = pairs[0].Value.Text(); err != nil {
-				return nil, err
-			}
-			pairs = pairs[1:]
-		}
-		for _, pair := range pairs {
-			// In {KEY: a,b} the comma ends the value, and b becomes a key without one.
-			if !pair.Value.IsSet() {
-				return nil, pair.Value.Errorf(`env gives %s no value; quote a value that holds a comma, and write "" for an empty one`, pair.Key)
-			}
-			value, err := pair.Value.Raw()
-			if err != nil {
-				return nil, err
-			}
-			env = append(env, pair.Key+"="+value)
-		}
-	}
-	return env, nil
 }
 
 func (c *Config) readMounts(node textfile.Node, dir string) error {

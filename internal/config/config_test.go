@@ -94,7 +94,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 var refused = map[string]string{
 	"ignore: []":                     `:1: unknown key "ignore"; did you mean "ignores"?`,
-	"version: 2\nnovelty: 1":         ":1: this imgcheck reads version 1",
+	"version: 2\nnovelty: 1":         ":1: version is that of the config format, and this imgcheck reads only 1",
 	"fail_on: warn":                  `did you mean "warning"?`,
 	"env: [PATH]":                    "KEY=VALUE",
 	"env: {A: b,c}":                  "env gives c no value",

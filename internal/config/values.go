@@ -7,7 +7,6 @@ import (
 	"path"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -32,15 +31,6 @@ func ParseMount(text string) (Mount, error) {
 		return Mount{}, fmt.Errorf("the mount %q names no folder after the equals sign", text)
 	}
 	return Mount{Path: path.Clean(inside), Dir: dir}, nil
-}
-
-// CheckEnv checks the form KEY=VALUE.
-func CheckEnv(text string) error {
-	key, _, ok := strings.Cut(text, "=")
-	if !ok || key == "" || strings.ContainsFunc(key, unicode.IsSpace) {
-		return fmt.Errorf("an environment variable is written KEY=VALUE, not %q", key)
-	}
-	return nil
 }
 
 var moduleName = regexp.MustCompile(`^[\pL\pN_]+(\.[\pL\pN_]+)*$`)

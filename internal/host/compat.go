@@ -20,7 +20,7 @@ const CompatFolder = "/usr/local/cuda/compat"
 func compatFolder(tree *facts.Tree, p *Profile) string {
 	var files []*facts.File
 	for _, f := range tree.ReadDir(CompatFolder) {
-		if f.IsELF() && stem(f.Name()) == stem(LibCUDA) && !versionInName(f.Name()).IsZero() {
+		if f.IsELF() && Stem(f.Name()) == Stem(LibCUDA) && !VersionInName(f.Name()).IsZero() {
 			files = append(files, f)
 		}
 	}
@@ -49,7 +49,7 @@ func (p *Profile) enablesCompat() bool {
 		// The oldest releases mount the libraries beside the host's, where ldconfig prefers the higher version: the same outcome.
 		return true
 	}
-	return p.runtime() == RuntimeNVIDIA && !p.Toolkit.Before(toolkitAddsCompatHook) // not when the hook is called directly
+	return p.RuntimeOrDefault() == RuntimeNVIDIA && !p.Toolkit.Before(toolkitAddsCompatHook) // not when the hook is called directly
 }
 
 //go:embed data/compat.csv

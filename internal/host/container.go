@@ -39,7 +39,7 @@ func Start(img *facts.Image, tree *facts.Tree, p *Profile, env []string) *Contai
 	c := &Container{
 		System: &loader.System{
 			Tree:     tree.Overlay(),
-			Machine:  machines[cmp.Or(p.Arch, archOf(img))],
+			Machine:  machines[cmp.Or(p.Arch, ArchOf(img))],
 			CPULevel: p.CPULevel,
 			Kernel:   p.Kernel,
 			PageSize: pageSize(img, p),
@@ -85,32 +85,32 @@ func (c *Container) SetAtDeployment(key string) bool {
 // Withholds reports whether a program or library is one that the runtime would bring, had the container asked for it.
 func (c *Container) Withholds(name string) bool {
 	name = path.Base(name)
-	d := driverFilesByStem()[stem(name)]
+	d := driverFilesByStem()[Stem(name)]
 	// A container without libcuda.so.1 lacks its link too.
-	return !d.neutral() && (name == d.name || name == stem(LibCUDA)) && !c.Request.Grants(d.capability)
+	return !d.IsNeutral() && (name == d.Name || name == Stem(LibCUDA)) && !c.Request.Grants(d.capability)
 }
 
 // addDriver returns the paths under which the loader is to find the driver's libraries.
 func (c *Container) addDriver(pl plan) (paths []string) {
-	for _, d := range driverFiles() {
-		i := slices.IndexFunc(pl.libraries, func(l Library) bool { return stem(l.Soname) == stem(d.name) })
+	for _, d := range DriverFiles() {
+		i := slices.IndexFunc(pl.libraries, func(l Library) bool { return Stem(l.Soname) == Stem(d.Name) })
 		switch {
-		case d.neutral() && pl.mode != RuntimeGKE && pl.mode != RuntimeApptainer, !d.neutral() && !pl.request.Grants(d.capability):
-		case d.isProgram() && pl.mode == RuntimeGKE:
-			c.add(gkeMount+"/bin/"+d.name, c.object(elf.ET_EXEC), nil)
-		case d.isProgram():
-			c.add("/usr/bin/"+d.name, c.object(elf.ET_EXEC), nil)
+		case d.IsNeutral() && pl.mode != RuntimeGKE && pl.mode != RuntimeApptainer, !d.IsNeutral() && !pl.request.Grants(d.capability):
+		case d.IsProgram() && pl.mode == RuntimeGKE:
+			c.add(gkeMount+"/bin/"+d.Name, c.object(elf.ET_EXEC), nil)
+		case d.IsProgram():
+			c.add("/usr/bin/"+d.Name, c.object(elf.ET_EXEC), nil)
 		case i >= 0:
 			paths = append(paths, c.addDriverLibrary(pl, d, pl.libraries[i])...)
-		case !pl.complete && (!d.private() || pl.suffix != ""):
-			paths = append(paths, c.addDriverLibrary(pl, d, Library{Soname: strings.Replace(d.name, "*", pl.suffix, 1)})...)
+		case !pl.complete && (!d.IsPrivate() || pl.suffix != ""):
+			paths = append(paths, c.addDriverLibrary(pl, d, Library{Soname: strings.Replace(d.Name, "*", pl.suffix, 1)})...)
 		}
 	}
 	return paths
 }
 
-func (c *Container) addDriverLibrary(pl plan, d driverFile, library Library) (paths []string) {
-	bare, file := stem(library.Soname), library.Soname
+func (c *Container) addDriverLibrary(pl plan, d DriverFile, library Library) (paths []string) {
+	bare, file := Stem(library.Soname), library.Soname
 	if pl.suffix != "" {
 		file = bare + "." + pl.suffix // ldconfig makes the soname's link, to the highest version in the folder
 	}
@@ -124,7 +124,7 @@ func (c *Container) addDriverLibrary(pl plan, d driverFile, library Library) (pa
 		}
 		paths = append(paths, name)
 	}
-	if bare != library.Soname && !d.private() && (pl.bareLinks || bare == "libcuda.so" || bare == "libnvidia-opticalflow.so") {
+	if bare != library.Soname && !d.IsPrivate() && (pl.bareLinks || bare == "libcuda.so" || bare == "libnvidia-opticalflow.so") {
 		link(bare, library.Soname)
 	}
 	if bare == "libGLX_nvidia.so" {
@@ -136,8 +136,8 @@ func (c *Container) addDriverLibrary(pl plan, d driverFile, library Library) (pa
 // addOtherLibraries adds what the profile lists beside the driver, and returns the paths of their sonames.
 func (c *Container) addOtherLibraries(pl plan) (paths []string) {
 	for _, library := range pl.libraries {
-		d, known := driverFilesByStem()[stem(library.Soname)]
-		if known && (!d.neutral() || pl.mode == RuntimeGKE || pl.mode == RuntimeApptainer) {
+		d, known := FindDriverFile(library.Soname)
+		if known && (!d.IsNeutral() || pl.mode == RuntimeGKE || pl.mode == RuntimeApptainer) {
 			continue
 		}
 		file := cmp.Or(library.Path, path.Join(pl.driverDir, library.Soname))

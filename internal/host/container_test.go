@@ -1,4 +1,4 @@
-package host
+package host_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/inspect"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/testimage"
 )
@@ -51,7 +52,7 @@ func image(t testing.TB, text string) *facts.Image {
 }
 
 // opened says whose file a dlopen in the container's shell gets: "host PATH", "image PATH" or "none".
-func opened(t *testing.T, c *Container, name string) string {
+func opened(t *testing.T, c *host.Container, name string) string {
 	t.Helper()
 	process, load := loader.Start(c.System, "/bin/sh", c.Env, "/")
 	if load.Failed() {
@@ -68,65 +69,65 @@ func opened(t *testing.T, c *Container, name string) string {
 }
 
 func TestStart(t *testing.T) {
-	const hostCUDA = "host " + multi + LibCUDA
+	const hostCUDA = "host " + multi + host.LibCUDA
 	images := map[string]*facts.Image{}
 	for _, c := range []struct{ name, image, profile, env, open, want string }{
-		{"hook", debian, "driver: 535", "", LibCUDA, hostCUDA},
-		{"hook goes by the image's distribution", debian + "-- /etc/debian_version remove --\n", "driver: 535", "", LibCUDA, "host /usr/lib64/libcuda.so.1"},
-		{"hook on Alpine", "-- base alpine --\n", "driver: 535", "", LibCUDA, "none"},
+		{"hook", debian, "driver: 535", "", host.LibCUDA, hostCUDA},
+		{"hook goes by the image's distribution", debian + "-- /etc/debian_version remove --\n", "driver: 535", "", host.LibCUDA, "host /usr/lib64/libcuda.so.1"},
+		{"hook on Alpine", "-- base alpine --\n", "driver: 535", "", host.LibCUDA, "none"},
 		{"hook links libcuda.so", debian, "driver: 535", "", "libcuda.so", hostCUDA},
 		{"hook links no other", debian, "driver: 535", "", "libnvidia-ml.so", "none"},
 		{"hook brings no loader of OpenGL", debian, "driver: 535", "NVIDIA_DRIVER_CAPABILITIES=all", "libGL.so.1", "none"},
 		{"no video by default", debian, "driver: 535", "", "libnvcuvid.so.1", "none"},
-		{"video brings compute", debian, "driver: 535", "NVIDIA_DRIVER_CAPABILITIES=video", LibCUDA, hostCUDA},
-		{"graphics does not", debian, "driver: 535", "NVIDIA_DRIVER_CAPABILITIES=graphics,utility", LibCUDA, "none"},
+		{"video brings compute", debian, "driver: 535", "NVIDIA_DRIVER_CAPABILITIES=video", host.LibCUDA, hostCUDA},
+		{"graphics does not", debian, "driver: 535", "NVIDIA_DRIVER_CAPABILITIES=graphics,utility", host.LibCUDA, "none"},
 		{"an old-style image gets all", debian, "driver: 535", "CUDA_VERSION=9.0", "libnvcuvid.so.1", "host " + multi + "libnvcuvid.so.1"},
 		{"unless the variable is empty", debian, "driver: 535", "CUDA_VERSION=9.0 NVIDIA_DRIVER_CAPABILITIES=", "libnvcuvid.so.1", "none"},
-		{"the command line outranks the profile", debian, "driver: 535\nenv: {NVIDIA_DRIVER_CAPABILITIES: utility}", "NVIDIA_DRIVER_CAPABILITIES=compute", LibCUDA, hostCUDA},
-		{"void", debian, "driver: 535", "NVIDIA_VISIBLE_DEVICES=void", LibCUDA, "none"},
-		{"none keeps the libraries", debian, "driver: 535", "NVIDIA_VISIBLE_DEVICES=none", LibCUDA, hostCUDA},
-		{"the image's void is replaced", debian + "-- config --\nEnv: [NVIDIA_VISIBLE_DEVICES=void]\n", "driver: 535", "", LibCUDA, hostCUDA},
+		{"the command line outranks the profile", debian, "driver: 535\nenv: {NVIDIA_DRIVER_CAPABILITIES: utility}", "NVIDIA_DRIVER_CAPABILITIES=compute", host.LibCUDA, hostCUDA},
+		{"void", debian, "driver: 535", "NVIDIA_VISIBLE_DEVICES=void", host.LibCUDA, "none"},
+		{"none keeps the libraries", debian, "driver: 535", "NVIDIA_VISIBLE_DEVICES=none", host.LibCUDA, hostCUDA},
+		{"the image's void is replaced", debian + "-- config --\nEnv: [NVIDIA_VISIBLE_DEVICES=void]\n", "driver: 535", "", host.LibCUDA, hostCUDA},
 
-		{"CDI ignores capabilities", debian, "toolkit: 1.18.0", "NVIDIA_DRIVER_CAPABILITIES=utility", LibCUDA, hostCUDA},
+		{"CDI ignores capabilities", debian, "toolkit: 1.18.0", "NVIDIA_DRIVER_CAPABILITIES=utility", host.LibCUDA, hostCUDA},
 		{"CDI copies links", debian, "toolkit: 1.18.0", "", "libnvidia-ml.so", "host " + multi + "libnvidia-ml.so.1"},
 		{"older CDI does not", debian, "runtime: cdi\ntoolkit: 1.17.8", "", "libnvidia-ml.so", "none"},
-		{"CDI keeps the host's folder", debian, "runtime: cdi\nlibraries: [{soname: libcuda.so.1, path: /opt/nv/libcuda.so.535.1}]", "", LibCUDA, "host /opt/nv/libcuda.so.1"},
-		{"CDI on Alpine", "-- base alpine --\n-- /etc/alpine-release --\n3.20\n", "toolkit: 1.18.2", "", LibCUDA, "host /usr/lib64/libcuda.so.1"},
-		{"older CDI on Alpine", "-- base alpine --\n-- /etc/alpine-release --\n3.20\n", "toolkit: 1.18.1", "", LibCUDA, "none"},
-		{"the hook's folder outranks ld.so.conf", debian + listedStub, "runtime: hook", "", LibCUDA, hostCUDA},
-		{"so does that of older CDI", debian + listedStub, "toolkit: 1.18.0", "", LibCUDA, hostCUDA},
-		{"newer CDI's does not", debian + listedStub, "runtime: cdi", "", LibCUDA, "image /opt/stubs/libcuda.so.1"},
+		{"CDI keeps the host's folder", debian, "runtime: cdi\nlibraries: [{soname: libcuda.so.1, path: /opt/nv/libcuda.so.535.1}]", "", host.LibCUDA, "host /opt/nv/libcuda.so.1"},
+		{"CDI on Alpine", "-- base alpine --\n-- /etc/alpine-release --\n3.20\n", "toolkit: 1.18.2", "", host.LibCUDA, "host /usr/lib64/libcuda.so.1"},
+		{"older CDI on Alpine", "-- base alpine --\n-- /etc/alpine-release --\n3.20\n", "toolkit: 1.18.1", "", host.LibCUDA, "none"},
+		{"the hook's folder outranks ld.so.conf", debian + listedStub, "runtime: hook", "", host.LibCUDA, hostCUDA},
+		{"so does that of older CDI", debian + listedStub, "toolkit: 1.18.0", "", host.LibCUDA, hostCUDA},
+		{"newer CDI's does not", debian + listedStub, "runtime: cdi", "", host.LibCUDA, "image /opt/stubs/libcuda.so.1"},
 
-		{"GKE sets no path", debian, "runtime: gke", "", LibCUDA, "none"},
+		{"GKE sets no path", debian, "runtime: gke", "", host.LibCUDA, "none"},
 		{"GKE with the image's path", debian, "runtime: gke", "LD_LIBRARY_PATH=/usr/local/nvidia/lib64", "libnvcuvid.so", "host /usr/local/nvidia/lib64/libnvcuvid.so.1"},
 		{"GKE hides the image's folder", debian + "-- /usr/local/nvidia/lib/liba.so.1 elf --\n", "runtime: gke", "LD_LIBRARY_PATH=/usr/local/nvidia/lib", "liba.so.1", "none"},
 		{"Apptainer", debian, "runtime: apptainer", "", "libGL.so.1", "host /.singularity.d/libs/libGL.so.1"},
-		{"Apptainer comes last", debian + listedStub, "runtime: apptainer", "LD_LIBRARY_PATH=/opt/stubs", LibCUDA, "image /opt/stubs/libcuda.so.1"},
-		{"no GPU", debian, "runtime: none", "", LibCUDA, "none"},
+		{"Apptainer comes last", debian + listedStub, "runtime: apptainer", "LD_LIBRARY_PATH=/opt/stubs", host.LibCUDA, "image /opt/stubs/libcuda.so.1"},
+		{"no GPU", debian, "runtime: none", "", host.LibCUDA, "none"},
 		{"unknown runtime", debian, "arch: amd64", "", "libnvcuvid.so.1", "host " + multi + "libnvcuvid.so.1"},
-		{"unknown runtime on Alpine", "-- base alpine --\n", "arch: amd64", "", LibCUDA, "host /usr/lib/libcuda.so.1"},
+		{"unknown runtime on Alpine", "-- base alpine --\n", "arch: amd64", "", host.LibCUDA, "host /usr/lib/libcuda.so.1"},
 
 		{"a stale cache is mended", debian + libA + "-- /etc/ld.so.conf.d/a.conf --\n/opt/a\n", "driver: 535", "", "liba.so.1", "image /opt/a/liba.so.1"},
 		{"but not without the runtime", debian + libA + "-- /etc/ld.so.conf.d/a.conf --\n/opt/a\n", "runtime: none", "", "liba.so.1", "none"},
 		{"a one-off ldconfig is lost", debian + libA + "-- ldconfig /opt/a --\n", "driver: 535", "", "liba.so.1", "none"},
 		{"but kept when the runtime is unknown", debian + libA + "-- ldconfig /opt/a --\n", "arch: amd64", "", "liba.so.1", "image /opt/a/liba.so.1"},
 
-		{"a newer baked-in driver wins", debian + bakedIn, "driver: 470.256.02", "", LibCUDA, "image " + multi + "libcuda.so.535.104.05"},
-		{"an older one loses", debian + bakedIn, "driver: 535.261.03", "", LibCUDA, "host " + multi + "libcuda.so.535.261.03"},
-		{"the same one is covered", debian + bakedIn, "driver: 535.104.05", "", LibCUDA, "host " + multi + "libcuda.so.535.104.05"},
-		{"a real file at the soname stays", debian + "-- " + multi + "libcuda.so.1 elf --\nsoname libcuda.so.1\n", "driver: 535.261.03", "", LibCUDA, "image " + multi + LibCUDA},
+		{"a newer baked-in driver wins", debian + bakedIn, "driver: 470.256.02", "", host.LibCUDA, "image " + multi + "libcuda.so.535.104.05"},
+		{"an older one loses", debian + bakedIn, "driver: 535.261.03", "", host.LibCUDA, "host " + multi + "libcuda.so.535.261.03"},
+		{"the same one is covered", debian + bakedIn, "driver: 535.104.05", "", host.LibCUDA, "host " + multi + "libcuda.so.535.104.05"},
+		{"a real file at the soname stays", debian + "-- " + multi + "libcuda.so.1 elf --\nsoname libcuda.so.1\n", "driver: 535.261.03", "", host.LibCUDA, "image " + multi + host.LibCUDA},
 
-		{"compat on an older driver", debian + compat575, "driver: 535", "", LibCUDA, compatFile},
-		{"compat on its own branch", debian + compat575, "driver: 575.51.03", "", LibCUDA, hostCUDA},
-		{"compat on a newer driver", debian + compat575, "driver: 580", "", LibCUDA, hostCUDA},
-		{"compat with toolkit 1.17.3", debian + compat575, "driver: 535\ntoolkit: 1.17.3", "", LibCUDA, compatFile},
-		{"compat with toolkit 1.17.4", debian + compat575, "driver: 535\ntoolkit: 1.17.4", "", LibCUDA, hostCUDA},
-		{"compat with toolkit 1.17.5", debian + compat575, "driver: 535\ntoolkit: 1.17.5", "", LibCUDA, compatFile},
-		{"compat with that hook alone", debian + compat575, "driver: 535\ntoolkit: 1.17.5\nruntime: hook", "", LibCUDA, hostCUDA},
-		{"compat with early CDI", debian + compat575, "driver: 535\ntoolkit: 1.17.3\nruntime: cdi", "", LibCUDA, hostCUDA},
-		{"compat with CDI on an unlisted branch", debian + compat575, "driver: 545\ntoolkit: 1.19.0", "", LibCUDA, compatFile},
-		{"toolkit 1.20 reads the note", debian + compat575, "driver: 545\ntoolkit: 1.20.0", "", LibCUDA, hostCUDA},
-		{"and compares whole versions", debian + compat575, "driver: 575.51.03\ntoolkit: 1.20.0", "", LibCUDA, compatFile},
+		{"compat on an older driver", debian + compat575, "driver: 535", "", host.LibCUDA, compatFile},
+		{"compat on its own branch", debian + compat575, "driver: 575.51.03", "", host.LibCUDA, hostCUDA},
+		{"compat on a newer driver", debian + compat575, "driver: 580", "", host.LibCUDA, hostCUDA},
+		{"compat with toolkit 1.17.3", debian + compat575, "driver: 535\ntoolkit: 1.17.3", "", host.LibCUDA, compatFile},
+		{"compat with toolkit 1.17.4", debian + compat575, "driver: 535\ntoolkit: 1.17.4", "", host.LibCUDA, hostCUDA},
+		{"compat with toolkit 1.17.5", debian + compat575, "driver: 535\ntoolkit: 1.17.5", "", host.LibCUDA, compatFile},
+		{"compat with that hook alone", debian + compat575, "driver: 535\ntoolkit: 1.17.5\nruntime: hook", "", host.LibCUDA, hostCUDA},
+		{"compat with early CDI", debian + compat575, "driver: 535\ntoolkit: 1.17.3\nruntime: cdi", "", host.LibCUDA, hostCUDA},
+		{"compat with CDI on an unlisted branch", debian + compat575, "driver: 545\ntoolkit: 1.19.0", "", host.LibCUDA, compatFile},
+		{"toolkit 1.20 reads the note", debian + compat575, "driver: 545\ntoolkit: 1.20.0", "", host.LibCUDA, hostCUDA},
+		{"and compares whole versions", debian + compat575, "driver: 575.51.03\ntoolkit: 1.20.0", "", host.LibCUDA, compatFile},
 
 		{"a list adds to the usual libraries", debian, "libraries: [libcuda.so.1]", "", "libnvidia-ml.so.1", "host " + multi + "libnvidia-ml.so.1"},
 		{"a complete list replaces them", debian, "libraries: [libcuda.so.1]\nlibraries_complete: true", "", "libnvidia-ml.so.1", "none"},
@@ -136,7 +137,7 @@ func TestStart(t *testing.T) {
 			images[c.image] = image(t, c.image)
 		}
 		img := images[c.image]
-		if got := opened(t, Start(img, img.Tree, profile(t, c.profile), strings.Fields(c.env)), c.open); got != c.want {
+		if got := opened(t, host.Start(img, img.Tree, profile(t, c.profile), strings.Fields(c.env)), c.open); got != c.want {
 			t.Errorf("%s: %s gives %q, want %q", c.name, c.open, got, c.want)
 		}
 	}
@@ -153,7 +154,7 @@ func TestProgramsAreInjected(t *testing.T) {
 		{"runtime: gke", "/usr/local/nvidia/bin/nvidia-smi", true},
 		{"runtime: none", "/usr/bin/nvidia-smi", false},
 	} {
-		container := Start(img, img.Tree, profile(t, c.profile), nil)
+		container := host.Start(img, img.Tree, profile(t, c.profile), nil)
 		if _, load := loader.Start(container.System, c.path, container.Env, "/"); load.Failed() == c.starts {
 			t.Errorf("%q: %s: failures %+v", c.profile, c.path, load.Failures)
 		}
@@ -166,7 +167,7 @@ func TestHostLibrariesProvideOnlyTheirOwnSymbols(t *testing.T) {
 		"driver: 535": "__cudaPopCallConfiguration cuFileRead",
 		"libraries: [{soname: libcuda.so.1, symbols: [cuInit, cuFileRead@V1]}]": "__cudaPopCallConfiguration cuKernelGetName",
 	} {
-		c := Start(img, img.Tree, profile(t, text), nil)
+		c := host.Start(img, img.Tree, profile(t, text), nil)
 		_, load := loader.Trace(c.System, "/app", c.Env, "/")
 		var undefined []string
 		for _, failure := range load.Failures {
@@ -197,7 +198,7 @@ func TestViews(t *testing.T) {
 		{"drivers that meet a baked-in one", debian + bakedIn, "driver: 470", "driver: 580", false},
 	} {
 		img := image(t, c.image)
-		if views := Views(img, img.Tree, []*Profile{profile(t, c.a), profile(t, c.b)}, nil); (views[0] == views[1]) != c.same {
+		if views := host.Views(img, img.Tree, []*host.Profile{profile(t, c.a), profile(t, c.b)}, nil); (views[0] == views[1]) != c.same {
 			t.Errorf("hosts that differ in %s: same view is %v", c.name, !c.same)
 		}
 	}
@@ -205,11 +206,11 @@ func TestViews(t *testing.T) {
 
 func BenchmarkFiftyViews(b *testing.B) {
 	img := image(b, debian+compat575)
-	var profiles []*Profile
+	var profiles []*host.Profile
 	for i := range 50 {
 		profiles = append(profiles, profile(b, fmt.Sprintf("driver: %d.1\nkernel: 5.%d", 530+i, i)))
 	}
 	for b.Loop() {
-		Views(img, img.Tree, profiles, nil)
+		host.Views(img, img.Tree, profiles, nil)
 	}
 }

@@ -3,6 +3,7 @@ package host
 import (
 	_ "embed"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -10,49 +11,61 @@ import (
 //go:embed data/driver_files.csv
 var driverFileRows string
 
-// driverFile is a row of data/driver_files.csv.
-type driverFile struct {
-	name       string
+// DriverFile is a row of data/driver_files.csv.
+type DriverFile struct {
+	Name       string
 	capability Capability
 	symbols    []string
 }
 
-var driverFiles = sync.OnceValue(func() []driverFile {
+// DriverFiles returns the table.
+var DriverFiles = sync.OnceValue(func() []DriverFile {
 	rows, err := readTable(driverFileRows)
 	if err != nil {
 		panic("data/driver_files.csv: " + err.Error())
 	}
-	files := make([]driverFile, len(rows))
+	files := make([]DriverFile, len(rows))
 	for i, row := range rows {
-		files[i] = driverFile{row[0], Capability(row[1]), strings.Fields(row[2])}
+		files[i] = DriverFile{row[0], Capability(row[1]), strings.Fields(row[2])}
 	}
 	return files
 })
 
-var driverFilesByStem = sync.OnceValue(func() map[string]driverFile {
-	files := map[string]driverFile{}
-	for _, file := range driverFiles() {
-		files[stem(file.name)] = file
+var driverFilesByStem = sync.OnceValue(func() map[string]DriverFile {
+	files := map[string]DriverFile{}
+	for _, file := range DriverFiles() {
+		files[Stem(file.Name)] = file
 	}
 	return files
 })
 
-// stem returns a library's name without its version: libcuda.so for libcuda.so.1. A program's name is its own stem.
-func stem(name string) string {
+// Stem returns a library's name without its version: libcuda.so for libcuda.so.1. A program's name is its own stem.
+func Stem(name string) string {
 	if i := strings.Index(name, ".so."); i >= 0 {
 		return name[:i+len(".so")]
 	}
 	return name
 }
 
-func (d driverFile) isProgram() bool { return !strings.Contains(d.name, ".so") }
+// FindDriverFile returns the row for a program, or for a library in any version.
+func FindDriverFile(name string) (DriverFile, bool) {
+	d, known := driverFilesByStem()[Stem(name)]
+	return d, known
+}
 
-// private reports whether the soname holds the driver's version, so that only the driver's own files ask for it.
-func (d driverFile) private() bool { return strings.HasSuffix(d.name, "*") }
+// IsOpenGL reports whether it exports OpenGL's functions.
+func (d DriverFile) IsOpenGL() bool { return slices.Contains(d.symbols, "gl[A-Z]*") }
 
-func (d driverFile) neutral() bool { return d.capability == "" }
+// IsProgram reports whether it is not a library.
+func (d DriverFile) IsProgram() bool { return !strings.Contains(d.Name, ".so") }
 
-func (d driverFile) exports(symbol string) bool {
+// IsPrivate reports whether the soname holds the driver's version, so that only the driver's own files ask for it.
+func (d DriverFile) IsPrivate() bool { return strings.HasSuffix(d.Name, "*") }
+
+// IsNeutral reports whether it is one of the vendor-neutral loaders.
+func (d DriverFile) IsNeutral() bool { return d.capability == "" }
+
+func (d DriverFile) exports(symbol string) bool {
 	matched := false
 	for _, pattern := range d.symbols {
 		pattern, excluded := strings.CutPrefix(pattern, "!")
@@ -66,5 +79,5 @@ func (d driverFile) exports(symbol string) bool {
 // CapabilityFor returns the capability that brings a program or library of the driver, in any version.
 // It returns "" for a file that is no part of the driver.
 func CapabilityFor(name string) Capability {
-	return driverFilesByStem()[stem(path.Base(name))].capability
+	return driverFilesByStem()[Stem(path.Base(name))].capability
 }

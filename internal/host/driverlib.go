@@ -38,11 +38,11 @@ const largestStub = 1 << 20
 // InspectDriverLibrary tells what an ELF file with the name of a driver library is.
 func InspectDriverLibrary(f *facts.File) DriverLibrary {
 	object := f.ELF()
-	library := DriverLibrary{Version: versionInName(f.Name())}
+	library := DriverLibrary{Version: VersionInName(f.Name())}
 	for _, name := range slices.Concat(object.Needed, object.LibraryNames) {
 		// A renamed copy still names its private libraries, whose names hold the version.
 		if library.Version.IsZero() && CapabilityFor(name) != "" {
-			library.Version = versionInName(name)
+			library.Version = VersionInName(name)
 		}
 	}
 	calls := func(names ...string) bool {
@@ -51,7 +51,7 @@ func InspectDriverLibrary(f *facts.File) DriverLibrary {
 	switch {
 	case strings.Contains(f.Path, "/stubs/"):
 		library.Kind = DriverStub
-	case object.ForwardCompat != "" || inCompatFolder(f.Path):
+	case object.ForwardCompat != "" || InCompatFolder(f.Path):
 		library.Kind = DriverCompat
 		library.readNote(object.ForwardCompat)
 	case !library.Version.IsZero() || calls("ioctl") || f.Size > largestStub:
@@ -78,8 +78,8 @@ func (l *DriverLibrary) readNote(text string) {
 	slices.Sort(l.Brands)
 }
 
-// versionInName returns the version of a file such as libcuda.so.535.261.03, and none for libcuda.so.1.
-func versionInName(name string) cuda.Version {
+// VersionInName returns the version of a file such as libcuda.so.535.261.03, and none for libcuda.so.1.
+func VersionInName(name string) cuda.Version {
 	_, suffix, _ := strings.Cut(name, ".so.")
 	if version, err := cuda.ParseVersion(suffix); err == nil && version.Len() >= 2 && version.Major() >= oldestBranch {
 		return version
@@ -87,5 +87,5 @@ func versionInName(name string) cuda.Version {
 	return cuda.Version{}
 }
 
-// inCompatFolder recognises NVIDIA's /usr/local/cuda/compat, NGC's compat/lib.real and conda's cuda-compat.
-func inCompatFolder(name string) bool { return strings.Contains(path.Dir(name), "compat") }
+// InCompatFolder recognises NVIDIA's /usr/local/cuda/compat, NGC's compat/lib.real and conda's cuda-compat.
+func InCompatFolder(name string) bool { return strings.Contains(path.Dir(name), "compat") }

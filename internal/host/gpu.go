@@ -45,7 +45,8 @@ func (g GPU) String() string {
 	return fmt.Sprintf("%s (%s)", g.Name, g.SM)
 }
 
-func (g GPU) slug() string {
+// Slug returns a short name that is the same for every variant of the GPU.
+func (g GPU) Slug() string {
 	key, _ := nameKey(g.Name)
 	return cmp.Or(strings.TrimPrefix(key, "quadro"), g.SM.String())
 }
@@ -77,11 +78,11 @@ func readGPUTable(text string) (gpuTable, error) {
 	for _, record := range records {
 		name, capability, brand, otherNames := record[0], record[1], record[2], record[3]
 		gpu := GPU{Name: name}
-		if gpu.SM, err = parseComputeCapability(capability); err != nil {
+		if gpu.SM, err = ParseComputeCapability(capability); err != nil {
 			return gpuTable{}, err
 		}
 		if brand != "" {
-			if gpu.Brand, err = parseBrand(brand); err != nil {
+			if gpu.Brand, err = ParseBrand(brand); err != nil {
 				return gpuTable{}, err
 			}
 		}
@@ -105,7 +106,7 @@ func KnownGPUs() []GPU { return slices.Clone(knownGPUs().rows) }
 func FindGPU(text string) (GPU, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	if capabilitySpelling.MatchString(text) {
-		sm, err := parseComputeCapability(text)
+		sm, err := ParseComputeCapability(text)
 		if err == nil {
 			return GPU{Name: sm.String(), SM: sm}, nil
 		}
@@ -113,7 +114,7 @@ func FindGPU(text string) (GPU, error) {
 			return GPU{}, err
 		}
 	}
-	if _, err := parseName(text); err != nil {
+	if _, err := ParseName(text); err != nil {
 		return GPU{}, err
 	}
 	key, virtual := nameKey(text)
@@ -145,8 +146,8 @@ func (t gpuTable) unknown(text, key string) error {
 	return fmt.Errorf(`unknown GPU %q%s; give its compute capability instead, such as 8.9, which "nvidia-smi --query-gpu=compute_cap --format=csv" prints. "imgcheck host list" shows the known names`, text, hint)
 }
 
-// parseGPUs reads one GPU, or several with commas between them.
-func parseGPUs(text string) ([]GPU, error) {
+// ParseGPUs reads one GPU, or several with commas between them.
+func ParseGPUs(text string) ([]GPU, error) {
 	var gpus []GPU
 	for name := range strings.SplitSeq(text, ",") {
 		if strings.TrimSpace(name) == "" {
@@ -164,8 +165,8 @@ func parseGPUs(text string) ([]GPU, error) {
 	return gpus, nil
 }
 
-// completeGPU fills in from the table what was not stated. What was stated wins, since it comes from the machine.
-func completeGPU(stated GPU) (GPU, error) {
+// CompleteGPU fills in from the table what was not stated. What was stated wins, since it comes from the machine.
+func CompleteGPU(stated GPU) (GPU, error) {
 	if stated.Name == "" && stated.SM == 0 {
 		return GPU{}, errors.New("a GPU needs a name or a compute_capability")
 	}
@@ -179,14 +180,15 @@ func completeGPU(stated GPU) (GPU, error) {
 	return GPU{Name: cmp.Or(known.Name, stated.Name), SM: cmp.Or(stated.SM, known.SM), Brand: cmp.Or(stated.Brand, known.Brand)}, nil
 }
 
-// lowestSM is the oldest architecture that a driver of a container runtime's age supports.
-const lowestSM = 20
+// LowestSM is the oldest architecture that a driver of a container runtime's age supports.
+const LowestSM = 20
 
 var capabilitySpelling = regexp.MustCompile(`^(?i)(?:(?:sm|cc|compute)[-_ ]?)?(\d{1,2})\.?(\d)[af]?$`)
 
-func parseComputeCapability(text string) (cuda.SM, error) {
+// ParseComputeCapability reads 7.5, sm_75 and the like.
+func ParseComputeCapability(text string) (cuda.SM, error) {
 	if match := capabilitySpelling.FindStringSubmatch(text); match != nil {
-		if number, _ := strconv.Atoi(match[1] + match[2]); number >= lowestSM && number < 300 {
+		if number, _ := strconv.Atoi(match[1] + match[2]); number >= LowestSM && number < 300 {
 			return cuda.SM(number), nil
 		}
 	}

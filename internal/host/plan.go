@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"crypto/sha256"
+	"debug/elf"
 	"fmt"
 	"path"
 	"slices"
@@ -15,7 +16,7 @@ import (
 // Where GKE and Apptainer put the driver.
 const (
 	gkeMount        = "/usr/local/nvidia"
-	gkeLibraries    = gkeMount + "/lib64"
+	GKELibraries    = gkeMount + "/lib64"
 	apptainerFolder = "/.singularity.d/libs"
 )
 
@@ -52,10 +53,10 @@ func newPlan(img *facts.Image, tree *facts.Tree, p *Profile, env []string) plan 
 		pl.driverFirst = p.Toolkit.Before(toolkitKeepsSearchOrder)
 		pl.bareLinks = !p.Toolkit.Before(toolkitDefaultsToCDI)
 		if !p.Toolkit.Before(toolkitWritesMuslPath) && exists(tree, "/etc/alpine-release") {
-			pl.muslPath = "/etc/ld-musl-" + multiarch[archOf(img)] + ".path"
+			pl.muslPath = "/etc/ld-musl-" + multiarch[ArchOf(img)] + ".path"
 		}
 	case RuntimeGKE:
-		pl.driverDir, pl.bareLinks = gkeLibraries, true
+		pl.driverDir, pl.bareLinks = GKELibraries, true
 	case RuntimeApptainer:
 		pl.driverDir, pl.bareLinks = apptainerFolder, true
 		// Apptainer's 99-base.sh appends the folder.
@@ -90,7 +91,8 @@ func (pl plan) rebuildsCache() bool {
 
 var multiarch = map[string]string{"amd64": "x86_64", "arm64": "aarch64", "ppc64le": "powerpc64le", "s390x": "s390x", "riscv64": "riscv64"}
 
-func archOf(img *facts.Image) string {
+// ArchOf returns an image's architecture as GOARCH spells it.
+func ArchOf(img *facts.Image) string {
 	_, arch, _ := strings.Cut(img.Platform, "/")
 	arch, _, _ = strings.Cut(arch, "/")
 	return arch
@@ -98,7 +100,7 @@ func archOf(img *facts.Image) string {
 
 // systemDir is where the hook puts libraries. It goes by the image, not the host (src/nvc_container.c of libnvidia-container).
 func systemDir(img *facts.Image, tree *facts.Tree) string {
-	if name, known := multiarch[archOf(img)]; known && exists(tree, "/etc/debian_version") {
+	if name, known := multiarch[ArchOf(img)]; known && exists(tree, "/etc/debian_version") {
 		return "/usr/lib/" + name + "-linux-gnu"
 	}
 	return "/usr/lib64"
@@ -114,12 +116,12 @@ func holdsDriver(tree *facts.Tree, dir string) bool {
 	if folder, err := tree.Stat(dir); err == nil {
 		dir = folder.Path
 	}
-	for _, d := range driverFiles() {
-		if d.isProgram() || d.neutral() {
+	for _, d := range DriverFiles() {
+		if d.IsProgram() || d.IsNeutral() {
 			continue
 		}
-		for _, f := range tree.Named(stem(d.name)) {
-			if path.Dir(f.Path) == dir || !versionInName(f.Name()).IsZero() && !inCompatFolder(f.Path) {
+		for _, f := range tree.Named(Stem(d.Name)) {
+			if path.Dir(f.Path) == dir || !VersionInName(f.Name()).IsZero() && !InCompatFolder(f.Path) {
 				return true
 			}
 		}
@@ -159,14 +161,14 @@ func Views(img *facts.Image, tree *facts.Tree, profiles []*Profile, env []string
 		if most.hwcaps || p.CPULevel < most.cpuLevel {
 			level = p.CPULevel
 		}
-		key := fmt.Appendf(nil, "%#v %q %q %d %d", newPlan(img, tree, p, env), cmp.Or(p.Arch, archOf(img)), kernel, level, pageSize(img, p))
+		key := fmt.Appendf(nil, "%#v %q %q %d %d", newPlan(img, tree, p, env), cmp.Or(p.Arch, ArchOf(img)), kernel, level, pageSize(img, p))
 		views[i] = fmt.Sprintf("%x", sha256.Sum256(key))
 	}
 	return views
 }
 
 func pageSize(img *facts.Image, p *Profile) int64 {
-	if p.PageSize == 0 && archOf(img) == "amd64" {
+	if p.PageSize == 0 && ArchOf(img) == "amd64" {
 		return 4096
 	}
 	return p.PageSize
@@ -192,4 +194,17 @@ func demandsOf(tree *facts.Tree) demands {
 		}
 	}
 	return most
+}
+
+// Machine returns the ELF machine of an architecture as GOARCH spells it, or zero for an unknown one.
+func Machine(arch string) elf.Machine { return machines[arch] }
+
+// ArchOfMachine returns the architecture of an ELF machine, or "" if no host can have it.
+func ArchOfMachine(machine elf.Machine) string {
+	for arch := range multiarch {
+		if machines[arch] == machine {
+			return arch
+		}
+	}
+	return ""
 }

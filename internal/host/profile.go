@@ -1,12 +1,10 @@
 // Package host describes a machine that an image is meant for, and the container that it would start there.
 //
-// A [Profile] comes from [Load], [FromFlags], [Capture], [Import] or [Any]. [Start] adds to an image's files
-// what the profile's runtime would add. Judging the result is left to the rules.
+// [Start] adds to an image's files what the runtime of a [Profile] would add. Judging the result is left to the rules,
+// and making profiles from files and machines to the packages hostfile, hostimport and hostcapture.
 package host
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
@@ -78,15 +76,9 @@ func (p *Profile) Platform() string {
 	return "linux/" + p.Arch
 }
 
-// Fingerprint changes whenever anything in the profile does.
-func (p *Profile) Fingerprint() string {
-	sum := sha256.Sum256(Marshal(p))
-	return hex.EncodeToString(sum[:16])
-}
-
 // Mode returns the runtime with its default filled in, and [RuntimeNVIDIA] resolved to the hook or CDI.
 func (p *Profile) Mode() Runtime {
-	switch runtime := p.runtime(); {
+	switch runtime := p.RuntimeOrDefault(); {
 	case runtime != RuntimeNVIDIA:
 		return runtime
 	case p.Toolkit.Compare(toolkitDefaultsToCDI) >= 0:
@@ -97,17 +89,19 @@ func (p *Profile) Mode() Runtime {
 
 // HookAssumed reports whether [Profile.Mode] is the hook only because the profile does not say.
 func (p *Profile) HookAssumed() bool {
-	return p.runtime() == RuntimeNVIDIA && p.Toolkit.IsZero()
+	return p.RuntimeOrDefault() == RuntimeNVIDIA && p.Toolkit.IsZero()
 }
 
-func (p *Profile) runtime() Runtime {
-	if p.Runtime == "" && (!p.Driver.IsZero() || len(p.GPUs) > 0 || !p.Toolkit.IsZero() || p.listsDriver()) {
+// RuntimeOrDefault is [RuntimeNVIDIA] for a profile that names none and tells of a GPU or its driver.
+func (p *Profile) RuntimeOrDefault() Runtime {
+	if p.Runtime == "" && (!p.Driver.IsZero() || len(p.GPUs) > 0 || !p.Toolkit.IsZero() || p.ListsDriver()) {
 		return RuntimeNVIDIA
 	}
 	return p.Runtime
 }
 
-func (p *Profile) listsDriver() bool {
+// ListsDriver reports whether libcuda is among the profile's libraries.
+func (p *Profile) ListsDriver() bool {
 	for _, library := range p.Libraries {
 		if library.Soname == LibCUDA {
 			return true

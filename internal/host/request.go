@@ -112,7 +112,7 @@ func newRequest(p *Profile, deployed, whole environment) Request {
 	request := Request{Granted: capabilityWords["all"]}
 	// The image's own value does not count: "docker --gpus" and the Kubernetes device plugin replace it.
 	// Nor does any with plain CDI, where the engine names the devices.
-	if value, set := whole.lookup(DevicesVariable); set && (p.runtime() == RuntimeNVIDIA || p.runtime() == RuntimeHook) {
+	if value, set := whole.lookup(DevicesVariable); set && (p.RuntimeOrDefault() == RuntimeNVIDIA || p.RuntimeOrDefault() == RuntimeHook) {
 		if _, deployed := deployed.lookup(DevicesVariable); deployed {
 			request.Devices = parseDevices(value)
 		} else {

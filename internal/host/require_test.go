@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/imgcheck/imgcheck/internal/cuda"
 )
 
 func TestEvaluate(t *testing.T) {
@@ -53,7 +55,11 @@ func TestEvaluate(t *testing.T) {
 	} {
 		var gpu *GPU
 		if c.gpu != "" {
-			gpu = &profile(t, "gpus: "+c.gpu).GPUs[0]
+			found, err := FindGPU(c.gpu)
+			if err != nil {
+				t.Fatal(err)
+			}
+			gpu = &found
 		}
 		if got, _ := (Requirement{Expression: c.expression}).Evaluate(version(t, c.driver), gpu); got != c.want {
 			t.Errorf("%q on driver %q and GPU %q: got %d, want %d", c.expression, c.driver, c.gpu, got, c.want)
@@ -95,4 +101,13 @@ func FuzzEvaluate(f *testing.F) {
 			t.Errorf("exact %d, by branch %d, blind %d", exact, byBranch, blind)
 		}
 	})
+}
+
+func version(t testing.TB, text string) cuda.Version {
+	t.Helper()
+	var v cuda.Version
+	if err := v.UnmarshalText([]byte(text)); err != nil {
+		t.Fatal(err)
+	}
+	return v
 }

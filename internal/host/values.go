@@ -13,7 +13,8 @@ import (
 	"github.com/imgcheck/imgcheck/internal/suggest"
 )
 
-func parseName(text string) (string, error) {
+// ParseName checks the name of a host or a GPU.
+func ParseName(text string) (string, error) {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return "", fmt.Errorf("name %q must be one line of text", text)
 	}
@@ -27,7 +28,8 @@ var architectures = map[string]string{
 	"ppc64le": "ppc64le", "s390x": "s390x", "riscv64": "riscv64",
 }
 
-func parseArch(text string) (string, error) {
+// ParseArch returns an architecture as GOARCH spells it.
+func ParseArch(text string) (string, error) {
 	if arch, ok := architectures[strings.TrimPrefix(strings.ToLower(text), "linux/")]; ok {
 		return arch, nil
 	}
@@ -42,7 +44,8 @@ func parseArch(text string) (string, error) {
 // kernelRelease finds the numbers in the output of uname -r or uname -a, or in /proc/version.
 var kernelRelease = regexp.MustCompile(`^(?i:linux\s+(?:\S+\s+)??)?[vV]?(\d{1,3}\.\d{1,3}(?:\.\d{1,4})?)(?:[-+._~\sa-zA-Z]|$)`)
 
-func parseKernel(text string) (string, error) {
+// ParseKernel returns the dotted numbers of a kernel's release.
+func ParseKernel(text string) (string, error) {
 	match := kernelRelease.FindStringSubmatch(text)
 	if match == nil {
 		return "", fmt.Errorf(`kernel %q is not a version such as 5.15.0; paste what "uname -r" prints`, text)
@@ -52,7 +55,8 @@ func parseKernel(text string) (string, error) {
 
 var cpuLevelSpelling = regexp.MustCompile(`^(?i)(?:(?:x86[-_]64|amd64)[-_/ ]?)?v?([1-4])$`)
 
-func parseCPULevel(text string) (int, error) {
+// ParseCPULevel returns an x86-64 level from 1 to 4.
+func ParseCPULevel(text string) (int, error) {
 	if match := cpuLevelSpelling.FindStringSubmatch(text); match != nil {
 		return strconv.Atoi(match[1])
 	}
@@ -64,7 +68,8 @@ func parseCPULevel(text string) (int, error) {
 
 var pageSizeSpelling = regexp.MustCompile(`^(?i)(\d{1,7})(?:\.0)?\s*(k|kb|ki|kib)?$`)
 
-func parsePageSize(text string) (int64, error) {
+// ParsePageSize returns a size in bytes.
+func ParsePageSize(text string) (int64, error) {
 	if match := pageSizeSpelling.FindStringSubmatch(text); match != nil {
 		size, _ := strconv.ParseInt(match[1], 10, 64)
 		if match[2] != "" {
@@ -86,7 +91,8 @@ var (
 // oldestBranch is older than any driver that can run a container, and above any version of CUDA.
 const oldestBranch = 300
 
-func parseDriver(text string) (cuda.Version, error) {
+// ParseDriver reads a driver's version, or its branch alone.
+func ParseDriver(text string) (cuda.Version, error) {
 	match := driverSpelling.FindStringSubmatch(text)
 	if match == nil {
 		return cuda.Version{}, fmt.Errorf(`driver %q is not a version such as 535.261.03 or a branch such as 535; "nvidia-smi --query-gpu=driver_version --format=csv" prints it`, text)
@@ -98,7 +104,8 @@ func parseDriver(text string) (cuda.Version, error) {
 	return version, err
 }
 
-func parseToolkit(text string) (cuda.Version, error) {
+// ParseToolkit reads a version of the NVIDIA Container Toolkit.
+func ParseToolkit(text string) (cuda.Version, error) {
 	if match := toolkitSpelling.FindStringSubmatch(text); match != nil {
 		// From 7 on it can only be the CUDA Toolkit that is meant.
 		if version, err := cuda.ParseVersion(match[1]); err == nil && version.Major() >= 1 && version.Major() < 7 {
@@ -128,7 +135,8 @@ func ParseRuntime(text string) (Runtime, error) {
 	return "", fmt.Errorf("unknown runtime %q; %s", text, suggest.Hint(text, runtimes))
 }
 
-func parseBrand(text string) (Brand, error) {
+// ParseBrand reads one of NVML's brands.
+func ParseBrand(text string) (Brand, error) {
 	brand := Brand(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 	if _, ok := brandNumbers[brand]; ok {
 		return brand, nil
@@ -138,12 +146,4 @@ func parseBrand(text string) (Brand, error) {
 		known = append(known, string(brand))
 	}
 	return "", fmt.Errorf("unknown brand %q; %s", text, suggest.Hint(text, known))
-}
-
-// setText parses text into target, unless it is empty.
-func setText[T any](target *T, text string, parse func(string) (T, error)) (err error) {
-	if text = strings.TrimSpace(text); text != "" {
-		*target, err = parse(text)
-	}
-	return err
 }

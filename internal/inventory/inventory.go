@@ -11,6 +11,7 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/host"
 )
 
 // Schema is the version of the JSON form.
@@ -73,7 +74,7 @@ func Take(img *facts.Image, loaded []string) *Inventory {
 		if isLoaded[f.Path] {
 			loadedObjects, loadedStack = append(loadedObjects, f), append(loadedStack, components...)
 		}
-		if isNative(f, img.Platform) {
+		if isNative(f, img) {
 			objects, stack = append(objects, f), append(stack, components...)
 		}
 	}
@@ -116,14 +117,10 @@ func (inv *Inventory) add(components []cuda.Component, loaded bool) {
 	}
 }
 
-var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
-
 // isNative leaves out what a toolkit holds for other machines.
-func isNative(f *facts.File, platform string) bool {
-	_, arch, _ := strings.Cut(platform, "/")
-	arch, _, _ = strings.Cut(arch, "/")
-	machine, known := machines[arch]
-	return !f.Summary().Damaged && (!known || f.Summary().Machine == machine)
+func isNative(f *facts.File, img *facts.Image) bool {
+	machine := host.Machine(host.ArchOf(img))
+	return !f.Summary().Damaged && (machine == elf.EM_NONE || f.Summary().Machine == machine)
 }
 
 func operatingSystem(tree *facts.Tree) string {

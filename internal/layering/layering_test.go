@@ -21,8 +21,8 @@ var levels = []string{
 	"facts",
 	"layer cuda loader",
 	"layercache manifest host trace",
-	"registry launch inventory",
-	"inspect ldd",
+	"registry launch inventory hostfile hostimport",
+	"inspect ldd hostcapture",
 	"rules",
 	"accept report",
 	"check config",
@@ -32,7 +32,7 @@ var levels = []string{
 }
 
 // pure are the packages that work on facts alone. They stay clear of files, the network and the command line.
-var pure = strings.Fields("pyscan inflate facts cuda environ loader trace launch inventory rules")
+var pure = strings.Fields("pyscan inflate facts cuda environ loader host trace launch inventory ldd accept rules")
 
 func unitOf(dir string) string {
 	unit, _, _ := strings.Cut(strings.TrimPrefix(dir, "internal/"), "/")

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 	"github.com/imgcheck/imgcheck/internal/testenv"
 )
 
@@ -34,7 +34,7 @@ func TestAgainstLdd(t *testing.T) {
 		root = smallRoot(t)
 	}
 	img := open(t, "dir:"+root)
-	profiles, err := host.Parse("cpu", []byte("runtime: none"))
+	profiles, err := hostfile.Parse("cpu", []byte("runtime: none"))
 	must(t, err)
 	var interpreter string
 	if sh, err := img.Tree.Stat("/bin/sh"); err != nil || !sh.IsELF() {

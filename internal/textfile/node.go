@@ -3,6 +3,7 @@ package textfile
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -53,7 +54,11 @@ func (n Node) Line() int {
 
 // Errorf returns an [Error] at the value's line.
 func (n Node) Errorf(format string, args ...any) error {
-	return &Error{File: n.file, Line: n.Line(), Message: fmt.Sprintf(format, args...)}
+	return n.errorAt(n.Line(), format, args...)
+}
+
+func (n Node) errorAt(line int, format string, args ...any) error {
+	return &Error{File: n.file, Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
 // Raw returns a single value exactly as it was written: 535.10 does not become 535.1.
@@ -179,7 +184,7 @@ func (n Node) Fields(known ...string) (map[string]Node, error) {
 	for _, pair := range pairs {
 		i := indexFold(known, pair.Key)
 		if i < 0 {
-			return nil, &Error{n.file, pair.line, fmt.Sprintf("unknown key %q; %s", pair.Key, suggest.Hint(pair.Key, known))}
+			return nil, n.errorAt(pair.line, "unknown key %q; %s", pair.Key, suggest.Hint(pair.Key, known))
 		}
 		if first, seen := lines[known[i]]; seen {
 			return nil, n.repeated(pair.Key, pair.line, first)
@@ -190,8 +195,38 @@ func (n Node) Fields(known ...string) (map[string]Node, error) {
 	return fields, nil
 }
 
+// Get returns the value of one key of a map, spelled in any way that [Node.Fields] takes. It finds no fault.
+func (n Node) Get(key string) Node {
+	pairs, _ := n.Pairs()
+	for _, pair := range pairs {
+		if indexFold([]string{key}, pair.Key) == 0 {
+			return pair.Value
+		}
+	}
+	return Node{}
+}
+
+// CheckVersion checks a map's optional "version" key. Call it before [Node.Fields], since a later format would
+// bring unknown keys.
+func (n Node) CheckVersion(format string, known int) error {
+	version := n.Get("version")
+	text, err := version.Text()
+	if number, _ := strconv.ParseFloat(text, 64); text != "" && number != float64(known) {
+		return version.Errorf("version is that of the %s format, and this imgcheck reads only %d, not %q; upgrade imgcheck, or leave the key out", format, known, text)
+	}
+	return err
+}
+
+// Set parses text into target, unless it is blank.
+func Set[T any](target *T, text string, parse func(string) (T, error)) (err error) {
+	if text = strings.TrimSpace(text); text != "" {
+		*target, err = parse(text)
+	}
+	return err
+}
+
 func (n Node) repeated(key string, line, first int) error {
-	return &Error{n.file, line, fmt.Sprintf("%q was already given on line %d; keep one", key, first)}
+	return n.errorAt(line, "%q was already given on line %d; keep one", key, first)
 }
 
 func (n Node) name() string {

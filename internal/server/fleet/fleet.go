@@ -14,6 +14,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/config"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 )
 
@@ -41,7 +42,7 @@ type document struct {
 func New(hosts []*host.Profile, routes []string, policy Policy) (*Fleet, error) {
 	d := document{Version: documentVersion, Routes: routes, Policy: policy}
 	if len(hosts) > 1 || (len(hosts) == 1 && !hosts[0].IsAny()) {
-		d.Profiles = string(host.Marshal(hosts...))
+		d.Profiles = string(hostfile.Marshal(hosts...))
 	}
 	data, err := json.Marshal(d)
 	if err != nil {
@@ -65,7 +66,7 @@ func Parse(data []byte) (*Fleet, error) {
 		return nil, err
 	}
 	if d.Profiles != "" {
-		if f.Hosts, err = host.Parse("the stored profiles", []byte(d.Profiles)); err != nil {
+		if f.Hosts, err = hostfile.Parse("the stored profiles", []byte(d.Profiles)); err != nil {
 			return nil, err
 		}
 	}

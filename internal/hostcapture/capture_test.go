@@ -1,12 +1,15 @@
-package host
+package hostcapture
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 	"github.com/imgcheck/imgcheck/internal/testenv"
 	"github.com/imgcheck/imgcheck/internal/testimage"
 )
@@ -46,12 +49,12 @@ func TestCapture(t *testing.T) {
 	for _, c := range []struct {
 		name, without string // prefixes of paths
 		with          map[string]string
-		opts          CaptureOptions
+		opts          Options
 		want, says    string
 	}{
 		{name: "a whole machine", want: whole + "toolkit: 1.17.8"},
 		{name: "without /proc", without: "proc/", want: driver + "name: gpu-535\ntoolkit: 1.17.8", says: "no GPU was found"},
-		{name: "with flags", without: "proc/", opts: CaptureOptions{Name: "n", GPUs: []string{"8.9"}, Runtime: RuntimeCDI}, want: driver + "name: n\ngpus: 8.9\nruntime: cdi\ntoolkit: 1.17.8"},
+		{name: "with flags", without: "proc/", opts: Options{Name: "n", GPUs: []string{"8.9"}, Runtime: host.RuntimeCDI}, want: driver + "name: n\ngpus: 8.9\nruntime: cdi\ntoolkit: 1.17.8"},
 		{name: "two drivers", without: "proc/ usr/lib64/libcuda.so.1", says: "neither /proc nor a link"},
 		{name: "no libraries", without: "usr/", want: system + "name: t4-535\ngpus: Tesla T4\ndriver: 535.261.03", says: "no libcuda of driver 535.261.03"},
 		{name: "no driver", without: "usr/ proc/driver", want: system + "name: cpu\nruntime: none", says: "no NVIDIA driver"},
@@ -83,7 +86,7 @@ func TestCapture(t *testing.T) {
 				t.Fatalf("got %q, want %q", notes, c.says)
 			}
 			if err == nil && got.Fingerprint() != profile(t, c.want).Fingerprint() {
-				t.Errorf("got\n%s\nwant\n%s", Marshal(got), Marshal(profile(t, c.want)))
+				t.Errorf("got\n%s\nwant\n%s", hostfile.Marshal(got), hostfile.Marshal(profile(t, c.want)))
 			}
 		})
 	}
@@ -92,7 +95,7 @@ func TestCapture(t *testing.T) {
 func TestCaptureStaysInsideTheRoot(t *testing.T) {
 	outside := writeFiles(t, map[string]string{"osrelease": "9.9.9"})
 	root := writeFiles(t, map[string]string{"proc/sys/kernel/osrelease": "-> " + filepath.Join(outside, "osrelease"), "proc/sys/kernel/arch": "aarch64"})
-	if p, _, err := Capture(t.Context(), CaptureOptions{Root: root}); err != nil || p.Kernel != "" || p.Arch != "arm64" {
+	if p, _, err := Capture(t.Context(), Options{Root: root}); err != nil || p.Kernel != "" || p.Arch != "arm64" {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
@@ -101,8 +104,35 @@ func TestCaptureThisMachine(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		testenv.Skip(t, "only Linux can be captured")
 	}
-	p, _, err := Capture(t.Context(), CaptureOptions{})
+	p, _, err := Capture(t.Context(), Options{})
 	if err != nil || p.Arch != runtime.GOARCH || p.Kernel == "" || p.PageSize == 0 || p.Arch == "amd64" && p.CPULevel == 0 {
 		t.Errorf("got %+v, %v", p, err)
 	}
+}
+
+func profile(t testing.TB, text string) *host.Profile {
+	t.Helper()
+	profiles, err := hostfile.Parse("host.yaml", []byte(text))
+	if err != nil || len(profiles) != 1 {
+		t.Fatalf("Parse(%q) = %d profiles, %v", text, len(profiles), err)
+	}
+	return profiles[0]
+}
+
+func writeFiles(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range files {
+		name = filepath.Join(dir, name)
+		err := os.MkdirAll(filepath.Dir(name), 0o755)
+		if target, isLink := strings.CutPrefix(text, "-> "); err == nil && isLink {
+			err = os.Symlink(target, name)
+		} else if err == nil {
+			err = os.WriteFile(name, []byte(text), 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
 }

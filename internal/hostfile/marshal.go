@@ -1,37 +1,38 @@
-package host
+package hostfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/host"
 )
 
 // Marshal writes profiles as YAML documents that [Parse] reads back unchanged.
 //
 // The text is laid out here because a YAML encoder would give each of a driver's hundreds of symbols a line.
-func Marshal(profiles ...*Profile) []byte {
+func Marshal(profiles ...*host.Profile) []byte {
 	var out bytes.Buffer
 	for i, p := range profiles {
 		if i > 0 {
 			out.WriteString("---\n")
 		}
-		p.write(&out)
+		write(&out, p)
 	}
 	return out.Bytes()
 }
 
-func (p *Profile) write(out *bytes.Buffer) {
+func write(out *bytes.Buffer, p *host.Profile) {
 	line := func(known bool, key, value string) {
 		if known {
 			fmt.Fprintf(out, "%s: %s\n", key, value)
 		}
 	}
-	line(true, "version", strconv.Itoa(formatVersion))
+	line(true, "version", strconv.Itoa(host.FormatVersion))
 	line(p.Name != "", "name", scalar(p.Name))
 	line(p.Arch != "", "arch", p.Arch)
 	line(p.Kernel != "", "kernel", versionScalar(p.Kernel))
@@ -45,7 +46,7 @@ func (p *Profile) write(out *bytes.Buffer) {
 		fmt.Fprintf(out, "  - name: %s\n    compute_capability: %q\n", scalar(gpu.Name), gpu.SM.Capability())
 		line(gpu.Brand != "", "    brand", string(gpu.Brand))
 	}
-	line(p.runtime() != "", "runtime", string(p.runtime()))
+	line(p.RuntimeOrDefault() != "", "runtime", string(p.RuntimeOrDefault()))
 	line(!p.Toolkit.IsZero(), "toolkit", versionScalar(p.Toolkit.String()))
 	if len(p.Env) > 0 {
 		out.WriteString("env:\n")
@@ -62,41 +63,6 @@ func (p *Profile) write(out *bytes.Buffer) {
 		line(library.Path != "", "    path", scalar(library.Path))
 		line(library.Symbols != nil, "    symbols", wrappedList(library.Symbols))
 	}
-}
-
-// MarshalJSON writes the same keys as [Marshal], so [Parse] reads it too.
-func (p *Profile) MarshalJSON() ([]byte, error) {
-	level := ""
-	if p.CPULevel != 0 {
-		level = fmt.Sprintf("x86-64-v%d", p.CPULevel)
-	}
-	return json.Marshal(struct {
-		Version           int               `json:"version"`
-		Name              string            `json:"name,omitempty"`
-		Arch              string            `json:"arch,omitempty"`
-		Kernel            string            `json:"kernel,omitempty"`
-		CPULevel          string            `json:"cpu_level,omitempty"`
-		PageSize          int64             `json:"page_size,omitempty"`
-		Driver            string            `json:"driver,omitempty"`
-		GPUs              []GPU             `json:"gpus,omitempty"`
-		Runtime           Runtime           `json:"runtime,omitempty"`
-		Toolkit           string            `json:"toolkit,omitempty"`
-		Env               map[string]string `json:"env,omitempty"`
-		LibrariesComplete bool              `json:"libraries_complete,omitempty"`
-		Libraries         []Library         `json:"libraries,omitempty"`
-	}{
-		formatVersion, p.Name, p.Arch, p.Kernel, level, p.PageSize, p.Driver.String(), p.GPUs, p.runtime(), p.Toolkit.String(),
-		p.Env, p.LibrariesComplete, p.Libraries,
-	})
-}
-
-// MarshalJSON writes a GPU as a profile spells it.
-func (g GPU) MarshalJSON() ([]byte, error) {
-	return json.Marshal(struct {
-		Name              string `json:"name"`
-		ComputeCapability string `json:"compute_capability"`
-		Brand             Brand  `json:"brand,omitempty"`
-	}{g.Name, g.SM.Capability(), g.Brand})
 }
 
 func wrappedList(items []string) string {

@@ -1,4 +1,4 @@
-package host
+package hostimport
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
@@ -89,7 +90,7 @@ func readGPUList(name string, text []byte) ([]node, error) {
 		if previous == nil || row.machine != previous.machine || row.driver != previous.driver || row.index == "0" {
 			nodes = append(nodes, node{row.machine, p})
 		}
-		nodes[len(nodes)-1].profile.addGPUs(p.GPUs...)
+		nodes[len(nodes)-1].profile.AddGPUs(p.GPUs...)
 		previous = &row
 	}
 	if title != nil {
@@ -134,7 +135,7 @@ func headerOf(cells []string) []string {
 	return names
 }
 
-func (r *gpuRow) read(header, cells []string) (*Profile, error) {
+func (r *gpuRow) read(header, cells []string) (*host.Profile, error) {
 	if header != nil && (len(cells) < len(header) || strings.TrimSpace(strings.Join(cells[len(header):], "")) != "") {
 		return nil, fmt.Errorf("this row has %d values and the header %d; give the unchanged output of %q", len(cells), len(header), gpuQuery)
 	}
@@ -154,34 +155,34 @@ func (r *gpuRow) read(header, cells []string) (*Profile, error) {
 		case i == 0 && strings.Trim(cell, "0123456789") == "":
 			r.index = cell
 		default:
-			if _, err := FindGPU(cell); r.name == "" || err == nil && strings.Trim(cell, "0123456789") != "" {
+			if _, err := host.FindGPU(cell); r.name == "" || err == nil && strings.Trim(cell, "0123456789") != "" {
 				r.name = cell
 			}
 		}
 	}
-	p, stated := &Profile{Runtime: RuntimeNVIDIA}, GPU{}
+	p, stated := &host.Profile{Runtime: host.RuntimeNVIDIA}, host.GPU{}
 	err := cmp.Or(
-		setText(&stated.Name, r.name, parseName),
-		setText(&p.Driver, r.driver, parseDriver),
-		setText(&stated.SM, respelledCapability(r.capability), parseComputeCapability),
+		textfile.Set(&stated.Name, r.name, host.ParseName),
+		textfile.Set(&p.Driver, r.driver, host.ParseDriver),
+		textfile.Set(&stated.SM, respelledCapability(r.capability), host.ParseComputeCapability),
 	)
 	if err != nil {
 		return nil, err
 	}
-	if stated == (GPU{}) && !p.Driver.IsZero() {
+	if stated == (host.GPU{}) && !p.Driver.IsZero() {
 		return p, nil
 	}
-	gpu, err := completeGPU(stated)
+	gpu, err := host.CompleteGPU(stated)
 	if err != nil && header == nil && r.driver == "" {
 		return nil, fmt.Errorf(`this is neither a list of nodes nor a row of GPUs; give the output of "kubectl get nodes -o json" or of %q`, gpuQuery)
 	}
-	p.GPUs = []GPU{gpu}
+	p.GPUs = []host.GPU{gpu}
 	return p, err
 }
 
 // respelledCapability undoes what a spreadsheet does to 8.0 and 8.6: it writes 8, or 8,6.
 func respelledCapability(text string) string {
-	if number, err := strconv.Atoi(text); err == nil && number < lowestSM {
+	if number, err := strconv.Atoi(text); err == nil && number < host.LowestSM {
 		return text + ".0"
 	}
 	return strings.Replace(text, ",", ".", 1)

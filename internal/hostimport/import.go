@@ -1,40 +1,37 @@
-package host
+// Package hostimport makes host profiles from a list of Kubernetes nodes or of GPUs. Start with [Read].
+package hostimport
 
 import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
 // Kind is a profile that stands for several machines.
 type Kind struct {
-	Profile *Profile
+	Profile *host.Profile
 	Nodes   []string // their names, where the input gives them
 }
 
 // node is one machine of an imported list.
 type node struct {
 	name    string
-	profile *Profile
+	profile *host.Profile
 }
 
 var kubernetesYAML = regexp.MustCompile(`(?m)^(apiVersion|kind|items):`)
 
-// Import returns a profile for each kind of machine in the output of "kubectl get nodes -o json" (or yaml),
+// Read returns a profile for each kind of machine in the output of "kubectl get nodes -o json" (or yaml),
 // or of "nvidia-smi --query-gpu=... --format=csv". name is the input's, for errors.
 //
 // Machines that differ only in kernel or CPU are one kind, with the oldest kernel and the lowest CPU level among them.
-func Import(name string, r io.Reader) ([]Kind, error) {
-	data, err := readAll(name, r)
-	if err != nil {
-		return nil, err
-	}
+func Read(name string, data []byte) ([]Kind, error) {
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, &textfile.Error{File: name, Message: err.Error()}
@@ -61,10 +58,10 @@ func groupNodes(nodes []node) []Kind {
 	places := map[string]int{}
 	for _, n := range nodes {
 		p := n.profile
-		slices.SortFunc(p.GPUs, func(a, b GPU) int { return cmp.Or(cmp.Compare(a.SM, b.SM), cmp.Compare(a.Name, b.Name)) })
+		slices.SortFunc(p.GPUs, func(a, b host.GPU) int { return cmp.Or(cmp.Compare(a.SM, b.SM), cmp.Compare(a.Name, b.Name)) })
 		key := fmt.Sprintln(p.Arch, p.PageSize, p.Driver, p.Runtime)
 		for _, gpu := range p.GPUs {
-			key += fmt.Sprintln(gpu.slug(), gpu.SM, gpu.Brand)
+			key += fmt.Sprintln(gpu.Slug(), gpu.SM, gpu.Brand)
 		}
 		i, seen := places[key]
 		if !seen {
@@ -86,32 +83,29 @@ func groupNodes(nodes []node) []Kind {
 // nameKinds gives each kind a name of its own, which does not depend on the order of the input if that can be helped.
 func nameKinds(kinds []Kind) {
 	for _, kind := range kinds {
-		kind.Profile.Name = kind.Profile.describe()
+		kind.Profile.Name = kind.Profile.MakeName()
 	}
-	for _, detail := range []func(*Profile) string{
-		func(p *Profile) string { return p.Driver.String()[len(p.Driver.Truncate(1).String()):] },
-		func(p *Profile) string { return "-" + p.Arch },
-		func(p *Profile) string { return "-" + string(p.Runtime) },
+	for _, detail := range []func(*host.Profile) string{
+		func(p *host.Profile) string { return p.Driver.String()[len(p.Driver.Truncate(1).String()):] },
+		func(p *host.Profile) string { return "-" + p.Arch },
+		func(p *host.Profile) string { return "-" + string(p.Runtime) },
 	} {
-		namesakes := map[string][]*Profile{}
+		namesakes := map[string][]*host.Profile{}
 		for _, kind := range kinds {
 			namesakes[kind.Profile.Name] = append(namesakes[kind.Profile.Name], kind.Profile)
 		}
 		for _, group := range namesakes {
-			if slices.ContainsFunc(group[1:], func(p *Profile) bool { return detail(p) != detail(group[0]) }) {
+			if slices.ContainsFunc(group[1:], func(p *host.Profile) bool { return detail(p) != detail(group[0]) }) {
 				for _, p := range group {
 					p.Name += detail(p)
 				}
 			}
 		}
 	}
-	taken := map[string]bool{}
-	for _, kind := range kinds {
-		p := kind.Profile
-		for name, n := p.Name, 2; taken[p.Name]; n++ {
-			p.Name = fmt.Sprintf("%s-%d", name, n)
-		}
-		taken[p.Name] = true
+	profiles := make([]*host.Profile, len(kinds))
+	for i, kind := range kinds {
+		profiles[i] = kind.Profile
 	}
+	host.Distinguish(profiles)
 	slices.SortStableFunc(kinds, func(a, b Kind) int { return cmp.Compare(a.Profile.Name, b.Profile.Name) })
 }

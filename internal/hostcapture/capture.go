@@ -1,4 +1,5 @@
-package host
+// Package hostcapture makes the profile of a machine from its files. Start with [Capture].
+package hostcapture
 
 import (
 	"cmp"
@@ -15,19 +16,21 @@ import (
 	"time"
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/hostimport"
 )
 
-// CaptureOptions say where to look, and what to take as given.
-type CaptureOptions struct {
-	Root    string   // a machine's root file system; "" for the running machine
-	Name    string   // "" to name the profile after its GPU and driver
-	GPUs    []string // in place of those that are found
-	Runtime Runtime  // in place of the one that is found
+// Options say where to look, and what to take as given.
+type Options struct {
+	Root    string       // a machine's root file system; "" for the running machine
+	Name    string       // "" to name the profile after its GPU and driver
+	GPUs    []string     // in place of those that are found
+	Runtime host.Runtime // in place of the one that is found
 }
 
 // Capture describes a machine from its files. What they do not tell is left out, and the notes say so.
 // Only for the running machine does it start a program: nvidia-smi, when /proc does not name known GPUs.
-func Capture(ctx context.Context, opts CaptureOptions) (p *Profile, notes []string, err error) {
+func Capture(ctx context.Context, opts Options) (p *host.Profile, notes []string, err error) {
 	live := opts.Root == ""
 	if live && runtime.GOOS != "linux" {
 		return nil, nil, errors.New("only a Linux machine can be captured; run this on the host, or give its file system with --root DIR")
@@ -36,16 +39,16 @@ func Capture(ctx context.Context, opts CaptureOptions) (p *Profile, notes []stri
 	if info, err := os.Stat(string(root)); err != nil || !info.IsDir() {
 		return nil, nil, fmt.Errorf("--root %s is not a folder; give the top of a machine's file system", root)
 	}
-	p = &Profile{}
-	p.Arch, _ = parseArch(root.line("/proc/sys/kernel/arch"))
-	p.Kernel, _ = parseKernel(cmp.Or(root.line("/proc/sys/kernel/osrelease"), root.line("/proc/version")))
+	p = &host.Profile{}
+	p.Arch, _ = host.ParseArch(root.line("/proc/sys/kernel/arch"))
+	p.Kernel, _ = host.ParseKernel(cmp.Or(root.line("/proc/sys/kernel/osrelease"), root.line("/proc/version")))
 	p.CPULevel = cpuLevel(strings.Fields(root.find("/proc/cpuinfo", cpuFlagsLine)))
-	p.PageSize, _ = parsePageSize(root.find("/proc/self/smaps", pageSizeLine))
+	p.PageSize, _ = host.ParsePageSize(root.find("/proc/self/smaps", pageSizeLine))
 	if live {
 		p.Arch, p.PageSize = cmp.Or(p.Arch, runtime.GOARCH), int64(os.Getpagesize())
 	}
 	p.Arch = cmp.Or(p.Arch, root.archOf("/bin/sh"), root.archOf("/usr/bin/env"))
-	p.Driver, _ = parseDriver(cmp.Or(root.find("/proc/driver/nvidia/version", moduleVersionLine), root.line("/sys/module/nvidia/version")))
+	p.Driver, _ = host.ParseDriver(cmp.Or(root.find("/proc/driver/nvidia/version", moduleVersionLine), root.line("/sys/module/nvidia/version")))
 
 	folders := root.libraryFolders()
 	p.Toolkit = root.toolkit(folders)
@@ -61,7 +64,7 @@ func Capture(ctx context.Context, opts CaptureOptions) (p *Profile, notes []stri
 		if p.Arch == "" && p.Kernel == "" {
 			return nil, nil, fmt.Errorf("%s holds neither a system nor an NVIDIA driver; give the top of a machine's file system", root)
 		}
-		p.Runtime, p.Toolkit = cmp.Or(opts.Runtime, RuntimeNone), cuda.Version{}
+		p.Runtime, p.Toolkit = cmp.Or(opts.Runtime, host.RuntimeNone), cuda.Version{}
 		notes = append(notes, "no NVIDIA driver was found")
 	case len(p.GPUs) == 0:
 		notes = append(notes, "no GPU was found; name it with --gpu")
@@ -72,7 +75,7 @@ func Capture(ctx context.Context, opts CaptureOptions) (p *Profile, notes []stri
 	if p.Arch != "" && p.Arch != "amd64" {
 		p.CPULevel = 0
 	}
-	p.Name, err = parseName(cmp.Or(strings.TrimSpace(opts.Name), p.describe()))
+	p.Name, err = host.ParseName(cmp.Or(strings.TrimSpace(opts.Name), p.MakeName()))
 	return p, notes, err
 }
 
@@ -106,13 +109,13 @@ func cpuLevel(flags []string) int {
 
 // toolkit reads the version from dpkg, or else from the name of a library that is released with the toolkit.
 func (r machineRoot) toolkit(folders []string) cuda.Version {
-	if version, err := parseToolkit(r.find("/var/lib/dpkg/status", toolkitPackage)); err == nil {
+	if version, err := host.ParseToolkit(r.find("/var/lib/dpkg/status", toolkitPackage)); err == nil {
 		return version
 	}
 	for _, folder := range append([]string{"/usr/local/nvidia/toolkit"}, folders...) {
 		for _, name := range r.list(folder) {
 			if suffix, ok := strings.CutPrefix(name, "libnvidia-container.so."); ok {
-				if version, err := parseToolkit(suffix); err == nil {
+				if version, err := host.ParseToolkit(suffix); err == nil {
 					return version
 				}
 			}
@@ -121,28 +124,28 @@ func (r machineRoot) toolkit(folders []string) cuda.Version {
 	return cuda.Version{}
 }
 
-func (r machineRoot) runtime(hasToolkit bool) Runtime {
+func (r machineRoot) runtime(hasToolkit bool) host.Runtime {
 	for _, config := range []string{
 		"/usr/local/nvidia/toolkit/.config/nvidia-container-runtime/config.toml", // the GPU Operator's
 		"/etc/nvidia-container-runtime/config.toml",
 	} {
-		if mode, err := ParseRuntime(r.find(config, runtimeModeLine)); err == nil {
+		if mode, err := host.ParseRuntime(r.find(config, runtimeModeLine)); err == nil {
 			return mode
 		}
 	}
 	switch {
 	case hasToolkit:
 	case len(r.list(gkeHostFolder)) > 0:
-		return RuntimeGKE
+		return host.RuntimeGKE
 	case len(r.list("/etc/apptainer"))+len(r.list("/etc/singularity")) > 0:
-		return RuntimeApptainer
+		return host.RuntimeApptainer
 	}
-	return RuntimeNVIDIA
+	return host.RuntimeNVIDIA
 }
 
-func (r machineRoot) captureGPUs(ctx context.Context, p *Profile, given []string, live bool) error {
+func (r machineRoot) captureGPUs(ctx context.Context, p *host.Profile, given []string, live bool) error {
 	if len(given) > 0 {
-		flags, err := FromFlags(given, "")
+		flags, err := host.FromFlags(given, "")
 		if err == nil {
 			p.GPUs = flags.GPUs
 		}
@@ -151,12 +154,12 @@ func (r machineRoot) captureGPUs(ctx context.Context, p *Profile, given []string
 	const folder = "/proc/driver/nvidia/gpus"
 	var unknown error
 	for _, device := range r.list(folder) {
-		gpu, err := FindGPU(r.find(path.Join(folder, device, "information"), gpuModelLine))
+		gpu, err := host.FindGPU(r.find(path.Join(folder, device, "information"), gpuModelLine))
 		if err != nil {
 			unknown = fmt.Errorf("device %s: %w. Pass it with --gpu", device, err)
 			continue
 		}
-		p.addGPUs(gpu)
+		p.AddGPUs(gpu)
 	}
 	if live && (unknown != nil || len(p.GPUs) == 0) {
 		if found := askNVIDIASMI(ctx); found != nil {
@@ -167,7 +170,7 @@ func (r machineRoot) captureGPUs(ctx context.Context, p *Profile, given []string
 }
 
 // askNVIDIASMI returns nil when the program is absent or fails, which leaves what /proc said.
-func askNVIDIASMI(ctx context.Context) *Profile {
+func askNVIDIASMI(ctx context.Context) *host.Profile {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	// Drivers before 510 do not know compute_cap.
@@ -175,8 +178,8 @@ func askNVIDIASMI(ctx context.Context) *Profile {
 		command := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu="+columns, "--format=csv")
 		command.WaitDelay = time.Second
 		if output, err := command.Output(); err == nil {
-			if nodes, err := readGPUList("nvidia-smi", output); err == nil {
-				return nodes[0].profile
+			if kinds, err := hostimport.Read("nvidia-smi", output); err == nil {
+				return kinds[0].Profile
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package host
+package hostcapture
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/host"
 )
 
 const gkeHostFolder = "/home/kubernetes/bin/nvidia/lib64"
@@ -19,7 +20,7 @@ func (r machineRoot) libraryFolders() []string {
 	var candidates []string
 	entries, _ := elfscan.ParseLoaderCache(r.read("/etc/ld.so.cache"))
 	for _, entry := range entries {
-		if CapabilityFor(entry.Name) != "" {
+		if host.CapabilityFor(entry.Name) != "" {
 			candidates = append(candidates, path.Dir(r.resolve(entry.Path)))
 		}
 	}
@@ -32,9 +33,9 @@ func (r machineRoot) libraryFolders() []string {
 		candidates = append(candidates, top+"/usr/lib64", top+"/usr/lib64/vdpau", top+"/usr/lib")
 	}
 	var folders []string
-	for _, folder := range append(candidates, "/lib64", "/lib", gkeHostFolder, gkeLibraries, "/usr/lib/wsl/lib", "/run/opengl-driver/lib") {
+	for _, folder := range append(candidates, "/lib64", "/lib", gkeHostFolder, host.GKELibraries, "/usr/lib/wsl/lib", "/run/opengl-driver/lib") {
 		folder = r.resolve(folder)
-		if !slices.Contains(folders, folder) && !inCompatFolder(folder+"/") && path.Base(folder) != "stubs" {
+		if !slices.Contains(folders, folder) && !host.InCompatFolder(folder+"/") && path.Base(folder) != "stubs" {
 			folders = append(folders, folder)
 		}
 	}
@@ -42,37 +43,37 @@ func (r machineRoot) libraryFolders() []string {
 }
 
 // captureDriver fills in the driver's libraries, and its version if no kernel module has told it.
-func (r machineRoot) captureDriver(p *Profile, folders []string) (notes []string, err error) {
+func (r machineRoot) captureDriver(p *host.Profile, folders []string) (notes []string, err error) {
 	files := map[string][]string{} // real paths by stem, with the file that the soname leads to first
 	for _, folder := range folders {
 		for _, name := range r.list(folder) {
-			d, known := driverFilesByStem()[stem(name)]
-			if !known || d.isProgram() {
+			d, known := host.FindDriverFile(name)
+			if !known || d.IsProgram() {
 				continue
 			}
-			if file := r.resolve(path.Join(folder, name)); name == d.name && !slices.Contains(files[stem(name)], file) {
-				files[stem(name)] = append(files[stem(name)], file)
+			if file := r.resolve(path.Join(folder, name)); name == d.Name && !slices.Contains(files[host.Stem(name)], file) {
+				files[host.Stem(name)] = append(files[host.Stem(name)], file)
 			}
 		}
 	}
-	linked := len(files[stem(LibCUDA)]) > 0
+	linked := len(files[host.Stem(host.LibCUDA)]) > 0
 	for _, folder := range folders {
 		for _, name := range r.list(folder) {
-			if !versionInName(name).IsZero() {
-				files[stem(name)] = append(files[stem(name)], r.resolve(path.Join(folder, name)))
+			if !host.VersionInName(name).IsZero() {
+				files[host.Stem(name)] = append(files[host.Stem(name)], r.resolve(path.Join(folder, name)))
 			}
 		}
 	}
 	if p.Driver.IsZero() {
-		if p.Driver, err = installedVersion(files[stem(LibCUDA)], linked); err != nil {
+		if p.Driver, err = installedVersion(files[host.Stem(host.LibCUDA)], linked); err != nil {
 			return nil, err
 		}
 	}
-	for _, d := range driverFiles() {
-		if d.neutral() && p.Runtime != RuntimeGKE && p.Runtime != RuntimeApptainer {
+	for _, d := range host.DriverFiles() {
+		if d.IsNeutral() && p.Runtime != host.RuntimeGKE && p.Runtime != host.RuntimeApptainer {
 			continue
 		}
-		for _, file := range files[stem(d.name)] {
+		for _, file := range files[host.Stem(d.Name)] {
 			found, err := r.captureLibrary(p, d, file)
 			if err != nil {
 				return nil, err
@@ -82,7 +83,7 @@ func (r machineRoot) captureDriver(p *Profile, folders []string) (notes []string
 			}
 		}
 	}
-	if p.LibrariesComplete = p.listsDriver(); !p.LibrariesComplete {
+	if p.LibrariesComplete = p.ListsDriver(); !p.LibrariesComplete {
 		p.Libraries = nil
 		if !p.Driver.IsZero() {
 			notes = append(notes, fmt.Sprintf("no libcuda of driver %s was found, so the usual libraries will be assumed and their symbols not checked", p.Driver))
@@ -95,7 +96,7 @@ func (r machineRoot) captureDriver(p *Profile, folders []string) (notes []string
 func installedVersion(files []string, linked bool) (cuda.Version, error) {
 	var versions []string
 	for _, file := range files {
-		if version := versionInName(path.Base(file)); !version.IsZero() && !slices.Contains(versions, version.String()) {
+		if version := host.VersionInName(path.Base(file)); !version.IsZero() && !slices.Contains(versions, version.String()) {
 			versions = append(versions, version.String())
 		}
 	}
@@ -103,14 +104,14 @@ func installedVersion(files []string, linked bool) (cuda.Version, error) {
 		return cuda.Version{}, nil
 	}
 	if len(versions) > 1 && !linked {
-		return cuda.Version{}, fmt.Errorf("drivers %s are installed, and neither /proc nor a link named %s tells which is in use; capture the running machine", strings.Join(versions, " and "), LibCUDA)
+		return cuda.Version{}, fmt.Errorf("drivers %s are installed, and neither /proc nor a link named %s tells which is in use; capture the running machine", strings.Join(versions, " and "), host.LibCUDA)
 	}
 	return cuda.ParseVersion(versions[0])
 }
 
 // captureLibrary adds a file to the profile, unless it is for another architecture or version, or is a stub.
-func (r machineRoot) captureLibrary(p *Profile, d driverFile, file string) (bool, error) {
-	version := versionInName(path.Base(file))
+func (r machineRoot) captureLibrary(p *host.Profile, d host.DriverFile, file string) (bool, error) {
+	version := host.VersionInName(path.Base(file))
 	if version.Differs(p.Driver) {
 		return false, nil
 	}
@@ -121,21 +122,21 @@ func (r machineRoot) captureLibrary(p *Profile, d driverFile, file string) (bool
 	if object.Damage != "" {
 		return false, fmt.Errorf("the driver's %s is damaged (%s); reinstall the driver", file, object.Damage)
 	}
-	arch := hostArch(object)
+	arch := host.ArchOfMachine(object.Machine)
 	if arch == "" || p.Arch != "" && arch != p.Arch {
 		return false, nil
 	}
-	if !d.neutral() {
-		inspected := InspectDriverLibrary(facts.NewFile(file, 0o644, facts.Content{ELF: object}))
-		if inspected.Kind == DriverStub || inspected.Kind == DriverCompat {
+	if !d.IsNeutral() {
+		inspected := host.InspectDriverLibrary(facts.NewFile(file, 0o644, facts.Content{ELF: object}))
+		if inspected.Kind == host.DriverStub || inspected.Kind == host.DriverCompat {
 			return false, nil
 		}
 		p.Driver = cmp.Or(p.Driver, inspected.Version)
 	}
 	p.Arch = arch
-	library := Library{Soname: cmp.Or(object.Soname, strings.Replace(d.name, "*", version.String(), 1)), Path: file}
+	library := host.Library{Soname: cmp.Or(object.Soname, strings.Replace(d.Name, "*", version.String(), 1)), Path: file}
 	// OpenGL's thousands of names are the same in every driver, and only the driver calls its private libraries.
-	if !d.private() && !d.neutral() && !slices.Contains(d.symbols, "gl[A-Z]*") {
+	if !d.IsPrivate() && !d.IsNeutral() && !d.IsOpenGL() {
 		library.Symbols = []string{}
 		for export := range object.Exports() {
 			library.Symbols = append(library.Symbols, strings.TrimSuffix(export.Name+"@"+export.Version, "@"))

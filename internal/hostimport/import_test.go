@@ -1,13 +1,14 @@
-package host
+package hostimport
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/imgcheck/imgcheck/internal/hostfile"
 )
 
 func sample(t testing.TB, name string) string {
@@ -20,7 +21,7 @@ func sample(t testing.TB, name string) string {
 }
 
 func imported(text string) string {
-	kinds, err := Import("input", strings.NewReader(text))
+	kinds, err := Read("input", []byte(text))
 	if err != nil {
 		return err.Error()
 	}
@@ -106,11 +107,11 @@ func FuzzImport(f *testing.F) {
 	f.Add([]byte(`{"kind":"Node","metadata":{"labels":{"nvidia.com/gpu.product":"T4","nvidia.com/cuda.driver.major":535}}}`))
 	f.Add([]byte("kind: Node\nstatus: {nodeInfo: {architecture: arm64, kernelVersion: 6.1-64k}}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		kinds, _ := Import("input", bytes.NewReader(data))
+		kinds, _ := Read("input", data)
 		names := map[string]bool{}
 		for _, kind := range kinds {
-			if _, err := Parse("output", Marshal(kind.Profile)); err != nil || names[kind.Profile.Name] {
-				t.Fatalf("%v\n%s", err, Marshal(kind.Profile))
+			if _, err := hostfile.Parse("output", hostfile.Marshal(kind.Profile)); err != nil || names[kind.Profile.Name] {
+				t.Fatalf("%v\n%s", err, hostfile.Marshal(kind.Profile))
 			}
 			names[kind.Profile.Name] = true
 		}

@@ -1,4 +1,4 @@
-package host
+package hostfile
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/host"
 )
 
 const fullProfile = `name: t4-535
@@ -29,16 +30,7 @@ libraries:
     symbols: [cuInit, cuMemAlloc_v2]
 `
 
-func version(t testing.TB, text string) cuda.Version {
-	t.Helper()
-	var v cuda.Version
-	if err := v.UnmarshalText([]byte(text)); err != nil {
-		t.Fatal(err)
-	}
-	return v
-}
-
-func profile(t testing.TB, text string) *Profile {
+func profile(t testing.TB, text string) *host.Profile {
 	t.Helper()
 	profiles, err := Parse("host.yaml", []byte(text))
 	if err != nil || len(profiles) != 1 {
@@ -48,11 +40,11 @@ func profile(t testing.TB, text string) *Profile {
 }
 
 func TestParseReadsEveryKey(t *testing.T) {
-	want := &Profile{
+	want := &host.Profile{
 		Name: "t4-535", Arch: "amd64", Kernel: "5.15.0", CPULevel: 3, PageSize: 4096,
-		Driver: version(t, "535.10"), GPUs: []GPU{{"Tesla T4", 75, "nvidia"}}, Runtime: RuntimeNVIDIA, Toolkit: version(t, "1.17.8"),
+		Driver: cuda.NewVersion(535, 10), GPUs: []host.GPU{{Name: "Tesla T4", SM: 75, Brand: "nvidia"}}, Runtime: host.RuntimeNVIDIA, Toolkit: cuda.NewVersion(1, 17, 8),
 		Env:       map[string]string{"NVIDIA_DRIVER_CAPABILITIES": "compute,utility"},
-		Libraries: []Library{{LibCUDA, "/usr/lib/x86_64-linux-gnu/libcuda.so.535.10", []string{"cuInit", "cuMemAlloc_v2"}}},
+		Libraries: []host.Library{{Soname: host.LibCUDA, Path: "/usr/lib/x86_64-linux-gnu/libcuda.so.535.10", Symbols: []string{"cuInit", "cuMemAlloc_v2"}}},
 	}
 	if got := profile(t, fullProfile); !reflect.DeepEqual(got, want) || got.Driver.Minor() != 10 {
 		t.Errorf("got %+v\nwant %+v", got, want)
@@ -65,31 +57,32 @@ func TestParseTakesFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(edit("\n", "\r\n"))
 	asJSON, _ := json.MarshalIndent(want, "", "\t")
 	for name, text := range map[string]string{
-		"byte order mark":     "\ufeff" + fullProfile,
-		"CRLF":                edit("\n", "\r\n"),
-		"UTF-16":              utf16,
-		"tabs to indent":      edit("  ", "\t"),
-		"tabs after colons":   edit(": ", ":\t"),
-		"no-break spaces":     edit(": ", ":\u00a0"),
-		"JSON":                string(asJSON),
-		"JSON with a number":  strings.Replace(string(asJSON), `"535.10"`, `535.10`, 1),
-		"a list of one":       "[" + string(asJSON) + "]",
-		"document markers":    "---\n# a comment\n---\n" + fullProfile + "---\n",
-		"one value for lists": edit("[Tesla T4]", "Tesla T4", "  - soname", "    soname", "[cuInit, cuMemAlloc_v2]", "cuInit, cuMemAlloc_v2"),
-		"letter case":         edit("arch: amd64", "Arch: AMD64", "gpus:", "GPUs:", "cpu_level: x86-64-v3", "CPU-Level: X86_64_V3", "runtime: nvidia", "RUNTIME: NVIDIA"),
-		"stray spaces":        edit("driver: 535.10", `driver : " 535.10 "  `, "Tesla T4", " Tesla  T4 "),
-		"uname -r":            edit("5.15.0", "5.15.0-1051-aws", "amd64", "x86_64"),
-		"uname -a":            edit("5.15.0", `"Linux ip-10.0.1.2 5.15.0-91-generic #101-Ubuntu SMP x86_64 GNU/Linux"`),
-		"/proc/version":       edit("5.15.0", "Linux version 5.15.0+ (gcc 11.4.0)"),
-		"package versions":    edit("driver: 535.10", "driver: 535.10-0ubuntu1", "1.17.8", "v1.17.8-1"),
-		"page size in KiB":    edit("4096", "4K"),
-		"Docker's env":        edit(`{NVIDIA_DRIVER_CAPABILITIES: "compute,utility"}`, "\n  - NVIDIA_DRIVER_CAPABILITIES=compute,utility"),
-		"a pod's env":         edit(`{NVIDIA_DRIVER_CAPABILITIES: "compute,utility"}`, "\n  - name: NVIDIA_DRIVER_CAPABILITIES\n    value: compute,utility"),
-		"merged keys":         edit("arch: amd64", "<<: {arch: amd64, driver: 470}"),
-		"format version":      "version: 1\n" + fullProfile,
-		"default runtime":     edit("runtime: nvidia\n", ""),
+		"byte order mark":        "\ufeff" + fullProfile,
+		"CRLF":                   edit("\n", "\r\n"),
+		"UTF-16":                 utf16,
+		"tabs to indent":         edit("  ", "\t"),
+		"tabs after colons":      edit(": ", ":\t"),
+		"no-break spaces":        edit(": ", ":\u00a0"),
+		"JSON":                   string(asJSON),
+		"JSON with a number":     strings.Replace(string(asJSON), `"535.10"`, `535.10`, 1),
+		"a list of one":          "[" + string(asJSON) + "]",
+		"document markers":       "---\n# a comment\n---\n" + fullProfile + "---\n",
+		"one value for lists":    edit("[Tesla T4]", "Tesla T4", "  - soname", "    soname", "[cuInit, cuMemAlloc_v2]", "cuInit, cuMemAlloc_v2"),
+		"letter case":            edit("arch: amd64", "Arch: AMD64", "gpus:", "GPUs:", "cpu_level: x86-64-v3", "CPU-Level: X86_64_V3", "runtime: nvidia", "RUNTIME: NVIDIA"),
+		"stray spaces":           edit("driver: 535.10", `driver : " 535.10 "  `, "Tesla T4", " Tesla  T4 "),
+		"uname -r":               edit("5.15.0", "5.15.0-1051-aws", "amd64", "x86_64"),
+		"uname -a":               edit("5.15.0", `"Linux ip-10.0.1.2 5.15.0-91-generic #101-Ubuntu SMP x86_64 GNU/Linux"`),
+		"/proc/version":          edit("5.15.0", "Linux version 5.15.0+ (gcc 11.4.0)"),
+		"package versions":       edit("driver: 535.10", "driver: 535.10-0ubuntu1", "1.17.8", "v1.17.8-1"),
+		"page size in KiB":       edit("4096", "4K"),
+		"Docker's env":           edit(`{NVIDIA_DRIVER_CAPABILITIES: "compute,utility"}`, "\n  - NVIDIA_DRIVER_CAPABILITIES=compute,utility"),
+		"a pod's env":            edit(`{NVIDIA_DRIVER_CAPABILITIES: "compute,utility"}`, "\n  - name: NVIDIA_DRIVER_CAPABILITIES\n    value: compute,utility"),
+		"a pod's env, reordered": edit(`{NVIDIA_DRIVER_CAPABILITIES: "compute,utility"}`, "\n  - Value: compute,utility\n    Name: NVIDIA_DRIVER_CAPABILITIES"),
+		"merged keys":            edit("arch: amd64", "<<: {arch: amd64, driver: 470}"),
+		"format version":         "version: 1\n" + fullProfile,
+		"default runtime":        edit("runtime: nvidia\n", ""),
 	} {
-		if got, err := Parse("host.yaml", []byte(text)); err != nil || !reflect.DeepEqual(got, []*Profile{want}) {
+		if got, err := Parse("host.yaml", []byte(text)); err != nil || !reflect.DeepEqual(got, []*host.Profile{want}) {
 			t.Errorf("%s: %v\n%s", name, err, Marshal(got...))
 		}
 	}
@@ -115,7 +108,9 @@ func TestParseNamesTheSlip(t *testing.T) {
 		"gpus:\n  - T4\n  - Z900":              `host.yaml:3: unknown GPU "Z900"; give its compute capability`,
 		"gpus: [{name: T4, brand: gforce}]":    `did you mean "geforce"?`,
 		"env: {CAPABILITIES: compute,utility}": `env gives utility no value; quote a value that holds a comma`,
-		"env: [DEBUG]":                         `"DEBUG" has no value`,
+		"env: [{name: DEBUG}]":                 `env gives DEBUG no value`,
+		"env: [{name: A, valueFrom: {}}]":      `known only to the cluster`,
+		"env: [DEBUG]":                         `written KEY=VALUE, not "DEBUG"`,
 		"libraries:\n  - path: /lib/a.so":      `host.yaml:2: a library needs its soname`,
 		"libraries:\n  - sonam: a.so":          `did you mean "soname"?`,
 		"libraries: [a.so, a.so]":              `listed twice`,
@@ -134,50 +129,13 @@ func TestParseNamesTheSlip(t *testing.T) {
 	}
 }
 
-func TestRuntimeDefaults(t *testing.T) {
-	for text, want := range map[string]struct {
-		mode            Runtime
-		hasGPU, assumed bool
-	}{
-		"driver: 535":                   {RuntimeHook, true, true},
-		"gpus: T4":                      {RuntimeHook, true, true},
-		"driver: 535\ntoolkit: 1.17.8":  {RuntimeHook, true, false},
-		"driver: 535\ntoolkit: 1.18":    {RuntimeCDI, true, false},
-		"runtime: hook\ntoolkit: 1.20":  {RuntimeHook, true, false},
-		"driver: 535\nruntime: none":    {RuntimeNone, false, false},
-		"runtime: singularity":          {RuntimeApptainer, true, false},
-		"arch: amd64\nkernel: \"5.10\"": {"", false, false},
-	} {
-		if p := profile(t, text); p.Mode() != want.mode || p.HasGPU() != want.hasGPU || p.HookAssumed() != want.assumed {
-			t.Errorf("%q: mode %q, GPU %v, assumed %v; want %+v", text, p.Mode(), p.HasGPU(), p.HookAssumed(), want)
-		}
-	}
-}
-
-func TestNotChecked(t *testing.T) {
-	for text, want := range map[string]string{
-		fullProfile:                  "",
-		"arch: amd64\nruntime: none": "what the host profile leaves out: kernel, cpu_level",
-		"arch: arm64\ndriver: 535":   "what the host profile leaves out: kernel, page_size, gpus",
-	} {
-		if got := strings.Join(profile(t, text).NotChecked(), "|"); got != want {
-			t.Errorf("%q: got %q, want %q", text, got, want)
-		}
-	}
-	if got := Any().NotChecked(); len(got) != 1 || !strings.Contains(got[0], "no host was given") {
-		t.Errorf("Any: %q", got)
-	}
-}
-
 func writeFiles(t testing.TB, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range files {
 		name = filepath.Join(dir, name)
 		err := os.MkdirAll(filepath.Dir(name), 0o755)
-		if target, isLink := strings.CutPrefix(text, "-> "); err == nil && isLink {
-			err = os.Symlink(target, name)
-		} else if err == nil {
+		if err == nil {
 			err = os.WriteFile(name, []byte(text), 0o644)
 		}
 		if err != nil {
@@ -207,16 +165,6 @@ func TestLoad(t *testing.T) {
 		if _, err := Load(dir, filepath.Join(dir, name)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", name, err, want)
 		}
-	}
-}
-
-func TestFromFlags(t *testing.T) {
-	p, err := FromFlags([]string{"RTX 4090", "sm_75, RTX 4090"}, "R550")
-	if err != nil || p.Name != "rtx4090-sm75-550" || len(p.GPUs) != 2 || p.Driver.String() != "550" || !p.HasGPU() {
-		t.Errorf("got %+v, %v", p, err)
-	}
-	if _, err := FromFlags(nil, "12.4"); err == nil || !strings.HasPrefix(err.Error(), "--driver: ") {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,9 +1,8 @@
-package host
+package hostcapture
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
 // machineRoot is a folder that holds a machine's file system. Links in it resolve as they would after chroot.
@@ -52,7 +53,7 @@ func (r machineRoot) read(name string) []byte {
 		return nil
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxFileSize))
+	data, _ := textfile.ReadAll(file)
 	return data
 }
 
@@ -92,16 +93,8 @@ func (r machineRoot) scan(name string) (*elfscan.Object, error) {
 }
 
 func (r machineRoot) archOf(name string) string {
-	object, _ := r.scan(name)
-	return hostArch(object)
-}
-
-// hostArch returns the architecture of a file, if it is one that a host can have.
-func hostArch(object *elfscan.Object) string {
-	for arch := range multiarch {
-		if object != nil && object.Machine == machines[arch] {
-			return arch
-		}
+	if object, _ := r.scan(name); object != nil {
+		return host.ArchOfMachine(object.Machine)
 	}
 	return ""
 }

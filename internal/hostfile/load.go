@@ -1,28 +1,28 @@
-package host
+// Package hostfile reads and writes host profiles as YAML and JSON. Start with [Load].
+package hostfile
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// maxFileSize is far above a profile with every driver symbol, and above the node list of a large cluster.
-const maxFileSize = 256 << 20
+	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/textfile"
+)
 
 var profileExtensions = []string{".yaml", ".yml", ".json"}
 
 // Load reads the profiles in files, and in the .yaml, .yml and .json files of folders, in order.
 // A profile that is given twice is kept once; two that differ may not share a name.
-func Load(paths ...string) ([]*Profile, error) {
-	var profiles []*Profile
+func Load(paths ...string) ([]*host.Profile, error) {
+	var profiles []*host.Profile
 	type origin struct {
 		file    string
-		profile *Profile
+		profile *host.Profile
 	}
 	origins := map[string]origin{}
 	for _, path := range paths {
@@ -81,77 +81,10 @@ func profileFiles(path string) ([]string, error) {
 	return files, nil
 }
 
-func loadFile(path string) ([]*Profile, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading host profile: %w", err)
-	}
-	defer file.Close()
-	data, err := readAll(path, file)
+func loadFile(path string) ([]*host.Profile, error) {
+	data, err := textfile.ReadFile("host profile", path)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, data)
-}
-
-func readAll(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", name, err)
-	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is over %d MiB, too large to describe hosts", name, maxFileSize>>20)
-	}
-	return data, nil
-}
-
-// FromFlags returns the host that --gpu and --driver describe. Either may be empty.
-func FromFlags(gpus []string, driver string) (*Profile, error) {
-	p := &Profile{Runtime: RuntimeNVIDIA}
-	for _, text := range gpus {
-		found, err := parseGPUs(text)
-		if err != nil {
-			return nil, fmt.Errorf("--gpu: %w", err)
-		}
-		p.addGPUs(found...)
-	}
-	if driver = strings.TrimSpace(driver); driver != "" {
-		var err error
-		if p.Driver, err = parseDriver(driver); err != nil {
-			return nil, fmt.Errorf("--driver: %w", err)
-		}
-	}
-	p.Name = p.describe()
-	return p, nil
-}
-
-func (p *Profile) addGPUs(gpus ...GPU) {
-	for _, gpu := range gpus {
-		if !slices.Contains(p.GPUs, gpu) {
-			p.GPUs = append(p.GPUs, gpu)
-		}
-	}
-}
-
-// describe makes a name from the GPUs and the driver's branch, such as "t4-535".
-func (p *Profile) describe() string {
-	var words []string
-	for _, gpu := range p.GPUs {
-		if word := gpu.slug(); !slices.Contains(words, word) {
-			words = append(words, word)
-		}
-	}
-	switch {
-	case len(words) > 0:
-	case p.Mode() == RuntimeNone:
-		words = append(words, "cpu")
-	case p.HasGPU():
-		words = append(words, "gpu")
-	default:
-		words = append(words, "host")
-	}
-	if !p.Driver.IsZero() {
-		words = append(words, fmt.Sprint(p.Driver.Major()))
-	}
-	return strings.Join(words, "-")
 }

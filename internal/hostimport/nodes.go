@@ -1,4 +1,4 @@
-package host
+package hostimport
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
@@ -134,10 +135,10 @@ func (o kubernetesObject) dotted(prefix string, parts ...string) string {
 }
 
 // profile reads the labels of NVIDIA's GPU feature discovery, of node feature discovery and of the clouds.
-func (o kubernetesObject) profile() (*Profile, error) {
-	p := &Profile{Runtime: RuntimeNone}
+func (o kubernetesObject) profile() (*host.Profile, error) {
+	p := &host.Profile{Runtime: host.RuntimeNone}
 	info := o.Status.NodeInfo
-	var stated GPU
+	var stated host.GPU
 	stated.Name = o.label("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator")
 	if o.label("karpenter.k8s.aws/instance-gpu-manufacturer") == "nvidia" {
 		stated.Name = cmp.Or(stated.Name, o.label("karpenter.k8s.aws/instance-gpu-name"))
@@ -149,20 +150,20 @@ func (o kubernetesObject) profile() (*Profile, error) {
 	)
 	kernel := cmp.Or(info.KernelVersion, o.label("feature.node.kubernetes.io/kernel-version.full"))
 	err := cmp.Or(
-		setText(&p.Arch, cmp.Or(info.Architecture, o.label("kubernetes.io/arch")), parseArch),
-		setText(&p.Kernel, kernel, parseKernel),
-		setText(&p.Driver, driver, parseDriver),
-		setText(&stated.SM, o.dotted("nvidia.com/gpu.compute.", "major", "minor"), parseComputeCapability),
+		textfile.Set(&p.Arch, cmp.Or(info.Architecture, o.label("kubernetes.io/arch")), host.ParseArch),
+		textfile.Set(&p.Kernel, kernel, host.ParseKernel),
+		textfile.Set(&p.Driver, driver, host.ParseDriver),
+		textfile.Set(&stated.SM, o.dotted("nvidia.com/gpu.compute.", "major", "minor"), host.ParseComputeCapability),
 	)
 	if err != nil {
 		return nil, err
 	}
-	if stated != (GPU{}) {
-		gpu, err := completeGPU(stated)
+	if stated != (host.GPU{}) {
+		gpu, err := host.CompleteGPU(stated)
 		if err != nil {
 			return nil, err
 		}
-		p.addGPUs(gpu)
+		p.AddGPUs(gpu)
 	}
 	if strings.HasSuffix(kernel, "64k") { // as Ubuntu and Red Hat name that flavour
 		p.PageSize = 64 << 10
@@ -173,9 +174,9 @@ func (o kubernetesObject) profile() (*Profile, error) {
 	count := o.Status.Capacity["nvidia.com/gpu"]
 	switch {
 	case o.label("cloud.google.com/gke-accelerator") != "" && o.label("gke-no-default-nvidia-gpu-device-plugin") != "true":
-		p.Runtime = RuntimeGKE
+		p.Runtime = host.RuntimeGKE
 	case len(p.GPUs) > 0 || driver != "" || count != "" && count != "0" || o.label("nvidia.com/gpu.present") == "true":
-		p.Runtime = RuntimeNVIDIA
+		p.Runtime = host.RuntimeNVIDIA
 	}
 	return p, nil
 }
