@@ -7,7 +7,6 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // An absence is a library that the loader did not find, with what the image has in its place.
@@ -130,11 +129,7 @@ func (p *pass) explain(a absence) (state, fix string) {
 	case strings.Contains(dir, "-packages/torch/lib"):
 		return "it lies in " + dir + ", and PyTorch has not loaded it yet", "import torch before this module"
 	}
-	return "it lies in " + dir + ", off the search path", "ENV LD_LIBRARY_PATH=" + quoted(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-}
-
-func registerFolder(dir string) string {
-	return "RUN echo " + quoted(dir) + " >> /etc/ld.so.conf.d/local.conf && ldconfig"
+	return "it lies in " + dir + ", off the search path", putFirst(dir)
 }
 
 func (p *pass) sameFolder(u use, a, b string) bool {
@@ -145,25 +140,9 @@ func (p *pass) sameFolder(u use, a, b string) bool {
 
 func (p *pass) isConfigured(u use, dir string) bool {
 	for _, name := range append(p.tree(u).Glob("/etc/ld.so.conf.d/*.conf"), "/etc/ld.so.conf") {
-		if file, err := p.tree(u).Stat(name); err == nil {
-			text, _ := file.Text()
-			if slices.ContainsFunc(strings.Fields(string(text)), func(word string) bool { return path.IsAbs(word) && p.sameFolder(u, word, dir) }) {
-				return true
-			}
+		if slices.ContainsFunc(strings.Fields(p.tree(u).ReadText(name)), func(word string) bool { return path.IsAbs(word) && p.sameFolder(u, word, dir) }) {
+			return true
 		}
 	}
 	return false
-}
-
-// reportOpenedByPython is the part of dlopen-missing that covers ctypes and the frameworks.
-func reportOpenedByPython(p *pass) {
-	for _, a := range p.absences() {
-		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == trace.Unreached {
-			continue
-		}
-		d := a.draft()
-		state, fix := p.explain(a)
-		d.message, d.fix = a.Name+" is opened by name, but "+state, fix
-		p.report(a.use, d)
-	}
 }

@@ -16,11 +16,15 @@ var badObject = Rule{
 	Summary: "a library or program is not a usable ELF file",
 	Explanation: `The loader stops with "file too short" or "invalid ELF header". The first file of the right name ends the search, so a sound copy further along the path does not help.
 
-The finding says what the file really is: empty, cut short, a Git LFS pointer, a symbolic link that was flattened to text, a linker script, or a library for macOS or Windows. A file with packed relocations counts too under musl before 1.2.4, which loads it wrongly.`,
+The finding says what the file really is: empty, cut short, a Git LFS pointer, a symbolic link that was flattened to text, a linker script, or a library for macOS or Windows. A file with packed relocations counts too under musl before 1.2.4, which loads it wrongly.
+
+A damaged ELF file that nothing is seen to load is a warning if it is a .so file of the application's own, and otherwise a note.`,
 	check:             checkBadObject,
 	ignoresHost:       true,
 	curedBySearchPath: true,
 }
+
+const copyAgain = "copy or build it again, and check that step's result"
 
 // A damage is a way in which a file comes to stand where an ELF file should be.
 type damage struct {
@@ -75,7 +79,17 @@ func checkBadObject(p *pass) {
 		p.report(u.at(failure.Path), draft{
 			severity: unlessTolerated(failure), file: failure.File, subject: failure.File.Name(), cause: cause,
 			message: cmp.Or(what, "the loader refuses it: "+failure.Detail),
-			fix:     cmp.Or(remedy, "copy or build it again, and check that step's result"),
+			fix:     cmp.Or(remedy, copyAgain),
+		})
+	}
+	for _, file := range p.trace.Damaged {
+		u := use{Circumstances: trace.Circumstances{Reach: trace.Unreached}}
+		if p.isOwn(file) && strings.HasSuffix(file.Name(), ".so") {
+			u.Reach = trace.Deferred // it may be an extension that is loaded by a computed name
+		}
+		p.report(u, draft{
+			file: file, subject: file.Name(), fix: copyAgain,
+			message: "it is damaged: " + file.ELF().Damage + "; nothing is seen to load it",
 		})
 	}
 	for _, refusal := range p.trace.Refusals {

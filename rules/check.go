@@ -17,7 +17,6 @@ import (
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/launch"
 	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // Options are the settings of a deployment. The zero value runs the image as its config says.
@@ -55,9 +54,6 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 		profiles[i] = (*host.Handle)(h).Profile()
 	}
 	for i, view := range host.Views(img, tree, profiles, opts.Env) {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
 		profile := profiles[i]
 		if scenes[view] == nil {
 			container := host.Start(img, tree, profile, opts.Env)
@@ -69,7 +65,14 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 			}
 			scenes[view] = &scene{image: img, container: container, trace: followed, memo: map[string]any{}}
 		}
-		results[i] = judge(&pass{scene: scenes[view], host: profile}, opts.ListLoaded)
+		p := &pass{scene: scenes[view], host: profile}
+		for at := range catalogue {
+			if ctx.Err() != nil {
+				return nil, fmt.Errorf("judging %s: %w", img.Reference, context.Cause(ctx))
+			}
+			p.run(&catalogue[at])
+		}
+		results[i] = p.result(opts.ListLoaded)
 	}
 	if err := img.Err(); err != nil {
 		return nil, fmt.Errorf("reading the facts of %s: %w", img.Reference, err)
@@ -114,10 +117,7 @@ func deploy(img *facts.Image, opts Options) (*facts.Tree, launch.Plan) {
 	return tree, plan
 }
 
-func judge(p *pass, listLoaded bool) Result {
-	for i := range catalogue {
-		p.run(&catalogue[i])
-	}
+func (p *pass) result(listLoaded bool) Result {
 	result := Result{
 		Host: p.host.Name, Platform: p.image.Platform, Digest: p.image.Digest, Verdict: Pass,
 		Coverage:   shared(p, "coverage", p.coverage),
@@ -134,25 +134,4 @@ func judge(p *pass, listLoaded bool) Result {
 		}
 	}
 	return result
-}
-
-// reaches returns the surest reach of each file that some process maps.
-func (p *pass) reaches() map[string]trace.Reach {
-	reaches := map[string]trace.Reach{}
-	for u := range p.uses() {
-		if best, seen := reaches[u.object.File.Path]; u.Reach != trace.Unreached && (!seen || u.Reach < best) {
-			reaches[u.object.File.Path] = u.Reach
-		}
-	}
-	return reaches
-}
-
-func (p *pass) coverage() Coverage {
-	coverage := Coverage{Objects: len(p.reaches()), GPUCode: p.trace.ReachesGPUCode(), EntryFollowed: p.trace.Followed, Base: p.trace.Base}
-	for _, process := range p.trace.Processes {
-		if process.Reach <= trace.Guarded {
-			coverage.Processes++
-		}
-	}
-	return coverage
 }

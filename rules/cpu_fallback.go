@@ -40,12 +40,6 @@ func checkCPUFallback(p *pass) {
 	}
 }
 
-func frameworkUse(process *trace.Process, imported trace.Import) use {
-	u := use{process: process, Circumstances: process.Circumstances, chain: imported.From.Paths}
-	u.Reach = imported.Reach
-	return u
-}
-
 func checkBuild(p *pass, process *trace.Process, framework trace.FrameworkUse) {
 	if framework.Reach != trace.Known {
 		return // many packages try to import a framework only to see whether it is there
@@ -82,7 +76,7 @@ func reportGivingUp(p *pass, process *trace.Process, load *trace.Load) {
 		if _, mounted := p.mayBeMounted(failure); failure.Tolerated || mounted {
 			continue
 		}
-		u := useOf(process, load, failure.Object, func() []string { return load.ChainTo(failure.Object) })
+		u := failureUse(process, load, failure)
 		d := draft{severity: Warning, subject: failure.Name, cause: load.Framework.Module, topic: topicDriver, fix: load.Framework.GPUFix}
 		reason := failure.Detail
 		if failure.Kind == loader.NotFound {

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var dlopenMissing = Rule{
@@ -82,3 +84,43 @@ func missingPart(p *pass, o opening, failure loader.Failure) draft {
 
 // partsTopic is shared by the findings about parts of a product that do not work together.
 func partsTopic(c cuda.Component) string { return c.Library.Title + " parts" }
+
+// reportOpenedByPython covers ctypes and the frameworks.
+func reportOpenedByPython(p *pass) {
+	for _, a := range p.absences() {
+		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == trace.Unreached {
+			continue
+		}
+		d := a.draft()
+		state, fix := p.explain(a)
+		d.message, d.fix = a.Name+" is opened by name, but "+state, fix
+		p.report(a.use, d)
+	}
+}
+
+// reportUnreachableDriver covers libcuda: the host has it, but off the search path.
+func reportUnreachableDriver(p *pass) {
+	if !p.host.HasGPU() || p.container.Withholds(host.LibCUDA) {
+		return // without a GPU, CUDA reports no device and the program may cope; driver-capability has the other case
+	}
+	for _, d := range p.driverUses().all {
+		if d.found != nil || d.incidental {
+			continue
+		}
+		if mount, ok := p.mayBeMounted(loader.Failure{Name: host.LibCUDA, Searched: d.searched}); ok {
+			p.notChecked("%s is not on the search path; it may come with the mount at %s", host.LibCUDA, mount)
+			continue
+		}
+		dir := p.container.DriverDir
+		message := fmt.Sprintf("opens %s by name, but the host puts the driver in %s, which is not on its search path", host.LibCUDA, dir)
+		fix := putFirst(dir)
+		switch _, err := p.container.System.Tree.Stat(path.Join(dir, host.LibCUDA)); {
+		case err != nil:
+			message = fmt.Sprintf("opens %s by name, but the host's profile lists no such library", host.LibCUDA)
+			fix = "install the driver's CUDA library on the host, and capture its profile again"
+		case slices.Contains(strings.Split(p.container.Getenv("LD_LIBRARY_PATH"), ":"), dir):
+			fix = fmt.Sprintf("keep %s in LD_LIBRARY_PATH: the start-up script replaces the variable", dir)
+		}
+		p.report(d.use, draft{subject: host.LibCUDA, message: message + p.hookAssumption(), fix: fix, cause: host.LibCUDA})
+	}
+}

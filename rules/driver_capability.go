@@ -76,15 +76,14 @@ func (p *pass) withheldNeeds() []withheldNeed {
 			for _, load := range process.Loads {
 				for _, failure := range load.Failures {
 					if failure.Kind == loader.NotFound {
-						add(useOf(process, load, failure.Object, func() []string { return load.ChainTo(failure.Object) }), draft{subject: failure.Name})
+						add(failureUse(process, load, failure), draft{subject: failure.Name})
 					}
 				}
 			}
 		}
 		for _, refusal := range p.trace.Refusals {
 			if refusal.Kind == trace.NotFound {
-				u := use{Circumstances: refusal.Circumstances, chain: func() []string { return refusal.Chain }}
-				add(u, draft{subject: refusal.Name, file: refusal.File})
+				add(refusalUse(refusal), draft{subject: refusal.Name, file: refusal.File})
 			}
 		}
 		for _, d := range p.driverUses().all {

@@ -175,14 +175,6 @@ func (p *pass) driverInEffect(driver cuda.Version) string {
 	return fmt.Sprintf("the host has %s and the image's compat library is %s", p.host.Driver, driver)
 }
 
-// compatWouldServe reports whether the compat package of a CUDA release is known to work on this host.
-func (p *pass) compatWouldServe(release cuda.Version) bool {
-	highest, _ := host.HighestCompat(p.host.Driver)
-	return !highest.IsZero() && !highest.Before(release) && len(p.host.GPUs) > 0 && !slices.ContainsFunc(p.host.GPUs, func(gpu host.GPU) bool {
-		return gpu.Brand != "tesla" && gpu.Brand != "nvidia" || gpu.SM < firstMaxwell
-	})
-}
-
 // A zstdUse is a file that holds some GPU code compressed with zstd.
 type zstdUse struct {
 	use

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -143,12 +142,6 @@ func isCUDARuntime(f *facts.File) bool {
 
 func isCUDACode(f *facts.File) bool { return isCUDARuntime(f) || cuda.HasGPUCode(f.ELF()) }
 
-// isApplication reports whether a file is the image author's own, and no library of NVIDIA's or a framework's that was copied in.
-func (p *pass) isApplication(f *facts.File) bool {
-	_, library := cuda.LibraryOf(f)
-	return library.Role == "" && p.isOwn(f)
-}
-
 // driverVersion returns the driver that serves a process: the host's, or a newer compat library that the process loads.
 // Whether that library can work is for forward-compat to say. It is zero when the profile does not tell.
 func (p *pass) driverVersion(process *trace.Process) cuda.Version {
@@ -165,56 +158,4 @@ func (p *pass) driverVersion(process *trace.Process) cuda.Version {
 		}
 	}
 	return p.host.Driver
-}
-
-// foundThrough says how the loader came to a library, for a message.
-func foundThrough(found *loader.Found) string {
-	switch found.By {
-	case loader.ByLibraryPath:
-		return "LD_LIBRARY_PATH names " + path.Dir(found.Path)
-	case loader.ByRPath, loader.ByRunPath:
-		return "a library's " + found.By + " names " + path.Dir(found.Path)
-	case loader.ByCache:
-		return "ld.so.cache prefers it"
-	case loader.ByPreload:
-		return "it is preloaded"
-	case loader.ByPath:
-		return "it is opened by its path"
-	}
-	return "it lies in a default folder"
-}
-
-// hookAssumption ends the message of a finding that holds only under the hook.
-func (p *pass) hookAssumption() string {
-	if !p.host.HookAssumed() {
-		return ""
-	}
-	return `. This assumes NVIDIA's hook and not CDI; set "toolkit" or "runtime" in the profile to say which`
-}
-
-// reportUnreachableDriver is the part of dlopen-missing that concerns libcuda: the host has it, but off the search path.
-func reportUnreachableDriver(p *pass) {
-	if !p.host.HasGPU() || p.container.Withholds(host.LibCUDA) {
-		return // without a GPU, CUDA reports no device and the program may cope; driver-capability has the other case
-	}
-	for _, d := range p.driverUses().all {
-		if d.found != nil || d.incidental {
-			continue
-		}
-		if mount, ok := p.mayBeMounted(loader.Failure{Name: host.LibCUDA, Searched: d.searched}); ok {
-			p.notChecked("%s is not on the search path; it may come with the mount at %s", host.LibCUDA, mount)
-			continue
-		}
-		dir := p.container.DriverDir
-		message := fmt.Sprintf("opens %s by name, but the host puts the driver in %s, which is not on its search path", host.LibCUDA, dir)
-		fix := "ENV LD_LIBRARY_PATH=" + quoted(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-		switch _, err := p.container.System.Tree.Stat(path.Join(dir, host.LibCUDA)); {
-		case err != nil:
-			message = fmt.Sprintf("opens %s by name, but the host's profile lists no such library", host.LibCUDA)
-			fix = "install the driver's CUDA library on the host, and capture its profile again"
-		case slices.Contains(strings.Split(p.container.Getenv("LD_LIBRARY_PATH"), ":"), dir):
-			fix = fmt.Sprintf("keep %s in LD_LIBRARY_PATH: the start-up script replaces the variable", dir)
-		}
-		p.report(d.use, draft{subject: host.LibCUDA, message: message + p.hookAssumption(), fix: fix, cause: host.LibCUDA})
-	}
 }

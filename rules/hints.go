@@ -14,6 +14,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/loader"
 )
 
 // A provider is the packages that hold some libraries.
@@ -128,4 +129,37 @@ func (p *pass) rebuildHint(file *facts.File, against string) string {
 		return "install a build of " + owner.Name + " made for " + against
 	}
 	return "rebuild " + file.Name() + " against " + against
+}
+
+// preferHint says how to make a process get one copy of a library in place of the one it has.
+func preferHint(wanted *facts.File, loaded *loader.Object) string {
+	if loaded.FoundBy == loader.ByLibraryPath {
+		return fmt.Sprintf("take %s off LD_LIBRARY_PATH, or: ENV LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH", path.Dir(loaded.Path), quoted(path.Dir(wanted.Path)))
+	}
+	return "load the module that needs this copy first, or: ENV LD_PRELOAD=" + quoted(wanted.Path)
+}
+
+func registerFolder(dir string) string {
+	return "RUN echo " + quoted(dir) + " >> /etc/ld.so.conf.d/local.conf && ldconfig"
+}
+
+// putFirst is the Dockerfile line that makes the loader search a folder first.
+func putFirst(dir string) string {
+	return "ENV LD_LIBRARY_PATH=" + quoted(dir) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+}
+
+// programLike finds a program that was probably meant: the same name in another folder, or its common stand-in.
+func programLike(tree *facts.Tree, name string) string {
+	names := []string{name}
+	if other, ok := map[string]string{"python": "python3", "bash": "sh"}[name]; ok {
+		names = append(names, other)
+	}
+	for _, wanted := range names {
+		for _, entry := range tree.Named(wanted) {
+			if file, err := tree.Stat(entry.Path); err == nil && entry.Name() == wanted && (file.Mode&0o111 != 0 || path.Ext(wanted) != "") && !file.IsDir() {
+				return entry.Path
+			}
+		}
+	}
+	return ""
 }

@@ -104,7 +104,7 @@ func strayPartFix(p *pass, caller gpuUse, name string, stray *loader.Object) str
 	dir := path.Dir(caller.File.Path)
 	for _, f := range caller.process.System().Tree.Named("lib" + cuda.NameOf(name) + ".so") {
 		if c := p.component(f); path.Dir(f.Path) == dir && c.File != nil && f != stray.File && !c.Version.Truncate(2).Differs(caller.Version.Truncate(2)) {
-			return fmt.Sprintf("remove %s, or put the right folder first: ENV LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}", stray.File.Path, quoted(dir))
+			return fmt.Sprintf("remove %s, or put the right folder first: %s", stray.File.Path, putFirst(dir))
 		}
 	}
 	return fmt.Sprintf("install all of %s in %s, and remove %s", caller.Component, dir, stray.File.Path)

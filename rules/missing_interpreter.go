@@ -4,7 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/trace"
 )
@@ -48,43 +47,4 @@ func checkMissingInterpreter(p *pass) {
 		}
 		p.report(refusalUse(refusal), d)
 	}
-}
-
-func refusalUse(refusal *trace.Refusal) use {
-	return use{Circumstances: refusal.Circumstances, chain: func() []string { return refusal.Chain }}
-}
-
-// whyAbsent follows a path's links to say what is really not there.
-func whyAbsent(tree *facts.Tree, name string) string {
-	const maxLinks = 40
-	target := name
-	for range maxLinks {
-		link, err := tree.Lstat(target)
-		if err != nil || !link.IsLink() {
-			break
-		}
-		if target = link.Link; !path.IsAbs(target) {
-			target = path.Join(path.Dir(link.Path), target)
-		}
-	}
-	if target != name {
-		return "a link to " + target + ", which is not in the image"
-	}
-	return "which is not in the image"
-}
-
-// programLike finds a program that was probably meant: the same name in another folder, or its common stand-in.
-func programLike(tree *facts.Tree, name string) string {
-	names := []string{name}
-	if other, ok := map[string]string{"python": "python3", "bash": "sh"}[name]; ok {
-		names = append(names, other)
-	}
-	for _, wanted := range names {
-		for _, entry := range tree.Named(wanted) {
-			if file, err := tree.Stat(entry.Path); err == nil && entry.Name() == wanted && (file.Mode&0o111 != 0 || path.Ext(wanted) != "") && !file.IsDir() {
-				return entry.Path
-			}
-		}
-	}
-	return ""
 }

@@ -1,14 +1,11 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
@@ -56,54 +53,6 @@ func (p *pass) run(rule *Rule) {
 	for _, text := range done.unchecked {
 		p.notChecked("%s", text)
 	}
-}
-
-// A use is a place on a load path: how surely it is reached, and by which way.
-// The zero value is for a fault of the container as a whole, which is always reached.
-type use struct {
-	process *trace.Process
-	object  *loader.Object
-	load    *trace.Load
-	trace.Circumstances
-	chain func() []string
-}
-
-// uses yields each object that a process maps, process by process, in load order.
-// One file appears once for each process that maps it.
-func (p *pass) uses() iter.Seq[use] {
-	return func(yield func(use) bool) {
-		for _, process := range p.trace.Processes {
-			for u := range usesIn(process) {
-				if !yield(u) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func usesIn(process *trace.Process) iter.Seq[use] {
-	return func(yield func(use) bool) {
-		for i := range process.Mapped {
-			mapped := &process.Mapped[i]
-			if !yield(useOf(process, mapped.Load, mapped.Object, mapped.Chain)) {
-				return
-			}
-		}
-	}
-}
-
-func useOf(process *trace.Process, load *trace.Load, object *loader.Object, chain func() []string) use {
-	u := use{process: process, object: object, load: load, Circumstances: process.Circumstances, chain: chain}
-	u.Reach, u.Doubt.Search = load.Reach, cmp.Or(u.Doubt.Search, load.Doubt)
-	return u
-}
-
-// opening returns the use of a library that u's object opens by name.
-func (u use) opening(object *loader.Object) use {
-	before := u.chain
-	u.object, u.chain = object, func() []string { return append(before(), object.Path) }
-	return u
 }
 
 // A draft is a finding as a rule states it.

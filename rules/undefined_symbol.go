@@ -2,14 +2,12 @@ package rules
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 var undefinedSymbol = Rule{
@@ -28,7 +26,11 @@ It is an error where binding is immediate, as with Python and ctypes, and in the
 
 func checkUndefinedSymbol(p *pass) {
 	type explanation struct{ message, fix string }
-	explained := map[*loader.Object]explanation{}
+	type group struct {
+		object *loader.Object
+		warns  bool
+	}
+	explained := map[group]explanation{}
 	for u, failure := range p.failures(loader.UndefinedSymbol) {
 		symbol := elfscan.Import{Name: failure.Name, Version: failure.Version}
 		if isPythonSymbol(u, failure.Name) || failure.Tolerated && u.process.Binding(u.object, symbol) != nil {
@@ -49,10 +51,11 @@ func checkUndefinedSymbol(p *pass) {
 			u = u.provesMismatch()
 		}
 		// Explaining searches the whole image, and only a group's first member is shown.
-		e, done := explained[u.object]
+		key := group{u.object, d.severity == Warning}
+		e, done := explained[key]
 		if !done {
 			e.message, e.fix = p.explainSymbol(u, symbol)
-			explained[u.object] = e
+			explained[key] = e
 		}
 		d.message, d.fix = e.message, e.fix
 		p.report(u, d)
@@ -131,39 +134,6 @@ func dependenciesOf(object *loader.Object) []*loader.Object {
 	return found[1:]
 }
 
-// howFound says which copy of a library a process has, and why that one.
-func (p *pass) howFound(object *loader.Object) string {
-	text := p.described(object.File) + ", found through " + object.FoundBy
-	if object.Parent != nil {
-		text += " for " + path.Base(object.Parent.Path)
-	}
-	return text
-}
-
-// preferHint says how to make a process get one copy of a library in place of the one it has.
-func preferHint(wanted *facts.File, loaded *loader.Object) string {
-	if loaded.FoundBy == loader.ByLibraryPath {
-		return fmt.Sprintf("take %s off LD_LIBRARY_PATH, or: ENV LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH", path.Dir(loaded.Path), quoted(path.Dir(wanted.Path)))
-	}
-	return "load the module that needs this copy first, or: ENV LD_PRELOAD=" + quoted(wanted.Path)
-}
-
-// nameOf names a library for a fix: by its package and version where it has one.
-func (p *pass) nameOf(file *facts.File) string {
-	if owner := p.image.Owner(file); owner != nil {
-		return owner.Name + " " + owner.Version
-	}
-	return file.Name()
-}
-
 func isPythonSymbol(u use, name string) bool {
 	return u.process != nil && hostOf(u.process).Python != nil && (strings.HasPrefix(name, "Py") || strings.HasPrefix(name, "_Py"))
-}
-
-// hostOf returns the process of which a trial is a copy.
-func hostOf(process *trace.Process) *trace.Process {
-	if process.Parent != nil {
-		return process.Parent
-	}
-	return process
 }

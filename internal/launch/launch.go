@@ -30,10 +30,15 @@ type Plan struct {
 	Imports  []string // Python modules that must import, in one process
 	Unfilled []string // mount points whose content is not known
 	MaxDepth int      // of nested scripts, and of nested imports; 0 means DefaultMaxDepth
+
+	maxWork int // lowered by tests
 }
 
 // DefaultMaxDepth is several times deeper than the imports of the largest frameworks.
 const DefaultMaxDepth = 250
+
+// defaultMaxWork is some seconds of CPU; BenchmarkEndless tells how many.
+const defaultMaxWork = 100_000_000
 
 // A launcher starts the commands of one container, each in the way that its kind needs.
 type launcher struct {
@@ -50,7 +55,7 @@ type launcher struct {
 func newLauncher(ctx context.Context, image *facts.Image, system *loader.System, plan Plan) *launcher {
 	container := &sim.Container{
 		Image: image, System: system, Trace: &trace.Trace{Followed: true, UnknownMounts: plan.Unfilled},
-		Budget: sim.Budget{MaxDepth: cmp.Or(plan.MaxDepth, DefaultMaxDepth), Canceled: func() error { return context.Cause(ctx) }},
+		Budget: sim.Budget{MaxDepth: cmp.Or(plan.MaxDepth, DefaultMaxDepth), MaxWork: cmp.Or(plan.maxWork, defaultMaxWork), Canceled: func() error { return context.Cause(ctx) }},
 	}
 	l := &launcher{
 		Container: container, shell: shell.NewRunner(container), python: python.NewRunner(container),

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -18,8 +19,15 @@ import (
 
 // What launch finds is tested through the findings, in rules/testdata. These tests are about its limits.
 
+// shortened is how many times less work the tests allow than the product does.
+const shortened = 40
+
 // follow traces a command in a container that has a shell, a Python and the given text files.
 func follow(files map[string]string, maxDepth int, argv ...string) (*trace.Trace, error) {
+	return followUntil(context.Background(), files, maxDepth, argv...)
+}
+
+func followUntil(ctx context.Context, files map[string]string, maxDepth int, argv ...string) (*trace.Trace, error) {
 	tree := facts.NewTree()
 	for _, program := range []string{"/bin/sh", "/bin/ln", "/bin/cat", "/usr/bin/python3.11"} {
 		tree.Add(facts.NewFile(program, 0o755, facts.Content{ELF: &elfscan.Object{Class: elf.ELFCLASS64, Machine: elf.EM_X86_64, Type: elf.ET_EXEC}}))
@@ -33,7 +41,7 @@ func follow(files map[string]string, maxDepth int, argv ...string) (*trace.Trace
 		}
 		tree.Add(facts.NewFile(name, 0o755, content))
 	}
-	return Follow(context.Background(), &facts.Image{Tree: tree}, &loader.System{Tree: tree}, Plan{Argv: argv, MaxDepth: maxDepth})
+	return Follow(ctx, &facts.Image{Tree: tree}, &loader.System{Tree: tree}, Plan{Argv: argv, MaxDepth: maxDepth, maxWork: defaultMaxWork / shortened})
 }
 
 func TestDepthLimit(t *testing.T) {
@@ -52,10 +60,75 @@ func TestDepthLimit(t *testing.T) {
 	}
 }
 
+// endless are programs of a few bytes that would take hours, or all memory, if each statement counted the same.
+var endless = map[string]string{
+	"loops.sh":     strings.Repeat("for i in {1..200}; do ", 5) + ":" + strings.Repeat("; done", 5),
+	"braces.sh":    "for i in {1..200}; do for j in {1..200}; do : " + strings.Repeat("{a,b}", 18) + "; done; done",
+	"variables.sh": "for i in {1..200}; do for j in {1..200}; do eval \"export v${i}_$j=x\"; done; done",
+	"globs.sh":     "ln -s / /a; ln -s / /b; echo " + strings.Repeat("/*", 30),
+	"links.sh":     "for i in {1..200}; do for j in {1..200}; do ln -s /x /l$i$j; ldconfig; done; done",
+	"lists.py":     "import sys\na = [" + strings.Repeat("'x', ", 60) + "]\nb = a+a+a+a+a+a+a+a\n" + nestedLoops("sys.path[:] = (b+b+b+b+b+b+b+b)[:0]"),
+	"loads.py":     "import ctypes\na = [" + strings.Repeat("'x', ", 60) + "]\n" + nestedLoops("ctypes.CDLL(i)"),
+}
+
+func nestedLoops(body string) string {
+	return "for i in a:\n for i in a:\n  for i in a:\n   for i in a:\n    for i in a: " + body
+}
+
+func followEndless(ctx context.Context, name string) error {
+	program := map[string]string{".sh": "sh", ".py": "python3"}[path.Ext(name)]
+	_, err := followUntil(ctx, map[string]string{"/" + name: endless[name]}, 0, program, "/"+name)
+	return err
+}
+
 func TestEndlessWorkIsRefused(t *testing.T) {
-	loops := strings.Repeat("for i in {1..200}; do ", 5) + ":" + strings.Repeat("; done", 5)
-	if _, err := follow(nil, 0, "sh", "-c", loops); err == nil || !strings.Contains(err.Error(), "does not end") {
-		t.Errorf("got %v, want a refusal", err)
+	for name := range endless {
+		t.Run(name, func(t *testing.T) {
+			if err := followEndless(t.Context(), name); err == nil || !strings.Contains(err.Error(), "does not end") {
+				t.Errorf("got %v, want a refusal", err)
+			}
+		})
+	}
+}
+
+// BenchmarkEndless reports how long each refusal takes under the product's limit.
+func BenchmarkEndless(b *testing.B) {
+	for name := range endless {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_ = followEndless(b.Context(), name)
+			}
+			b.ReportMetric(b.Elapsed().Seconds()*shortened/float64(b.N), "s/refusal")
+		})
+	}
+}
+
+func TestOverlongPython(t *testing.T) {
+	got, err := follow(map[string]string{"/a.py": strings.Repeat("x\n", 400_000) + "import b"}, 0, "python3", "/a.py")
+	if err != nil || len(got.NotChecked) != 1 || !strings.Contains(got.NotChecked[0], "the end of /a.py") {
+		t.Errorf("a module that was not read to its end: got %q, %v", got.NotChecked, err)
+	}
+	chain := "if 0: import b\n" + strings.Repeat("elif 0: import b\n", 30_000)
+	if _, err := follow(map[string]string{"/a.py": chain}, 0, "python3", "/a.py"); err == nil || !strings.Contains(err.Error(), "nest more than") {
+		t.Errorf("a chain of 30,000 elifs: got %v, want a refusal", err)
+	}
+}
+
+func TestStopsWhenCanceled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := followEndless(ctx, "loops.sh"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDeepNestingDoesNotOverflowTheStack(t *testing.T) {
+	for _, open := range []string{"(", "$(", "{ ", "${a:-", "a|", "a&&", "[[ (", "$((", "\"$("} {
+		script := "echo; " + strings.Repeat(open, 1<<20/len(open))
+		got, err := follow(map[string]string{"/a.sh": script}, 0, "sh", "/a.sh")
+		if checkEnds(t, got, err); err == nil && got.Followed {
+			t.Errorf("%q: a script that is not shell counts as followed", open)
+		}
 	}
 }
 

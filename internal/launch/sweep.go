@@ -69,6 +69,11 @@ func (l *launcher) sweep(c sim.Command) {
 	}
 	l.dropFailingVariants()
 	l.findStrays(seen)
+	for file := range l.System.Tree.All() {
+		if summary := file.Summary(); summary != nil && summary.Damaged && !seen[file.Path] {
+			l.Trace.Damaged = append(l.Trace.Damaged, file)
+		}
+	}
 }
 
 var digits = regexp.MustCompile(`[0-9]+`)

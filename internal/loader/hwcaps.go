@@ -8,8 +8,8 @@ import (
 // variants returns the folders that searching dir covers, best first: those
 // for this CPU's capabilities that exist, then dir itself.
 func (p *Process) variants(dir string) []string {
-	if known, ok := p.folders.Load(dir); ok {
-		return known.([]string)
+	if known, ok := p.folders[dir]; ok {
+		return known
 	}
 	at := p.absolute(dir)
 	var folders []string
@@ -26,7 +26,7 @@ func (p *Process) variants(dir string) []string {
 	case !strings.HasPrefix(dir, "/"):
 		folders = []string{at} // glibc never writes off a relative folder, so its errors count
 	}
-	p.folders.Store(dir, folders)
+	p.folders[dir] = folders
 	return folders
 }
 

@@ -3,23 +3,23 @@ package loader
 import (
 	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
 )
 
 // Memo remembers which library defines which imports of which object, so that
-// the processes and hosts of one image look each symbol up once. Several
-// goroutines may share it.
+// the processes and hosts of one image look each symbol up once.
 type Memo struct {
-	importers sync.Map // importerKey -> *importer
-	absences  sync.Map // absenceKey -> []elfscan.Import
-	caches    sync.Map // cacheKey -> cacheIndex
+	importers map[importerKey]*importer
+	absences  map[absenceKey][]elfscan.Import
+	caches    map[cacheKey]cacheIndex
 }
 
 // NewMemo returns an empty Memo.
-func NewMemo() *Memo { return &Memo{} }
+func NewMemo() *Memo {
+	return &Memo{importers: map[importerKey]*importer{}, absences: map[absenceKey][]elfscan.Import{}, caches: map[cacheKey]cacheIndex{}}
+}
 
 type importerKey struct {
 	object *elfscan.Object
@@ -28,7 +28,6 @@ type importerKey struct {
 
 // importer holds the answers for one object. Its sets have one bit an import.
 type importer struct {
-	sync.Mutex
 	required []uint64
 	answers  map[*elfscan.Object]answer
 }
@@ -37,7 +36,7 @@ type importer struct {
 type answer struct{ asked, defined []uint64 }
 
 func (m *Memo) importer(key importerKey) *importer {
-	known, ok := m.importers.Load(key)
+	known, ok := m.importers[key]
 	if !ok {
 		imports := key.object.Imports
 		required := make([]uint64, (len(imports)+63)/64)
@@ -46,9 +45,10 @@ func (m *Memo) importer(key importerKey) *importer {
 				required[i/64] |= 1 << (i % 64)
 			}
 		}
-		known, _ = m.importers.LoadOrStore(key, &importer{required: required, answers: map[*elfscan.Object]answer{}})
+		known = &importer{required: required, answers: map[*elfscan.Object]answer{}}
+		m.importers[key] = known
 	}
-	return known.(*importer)
+	return known
 }
 
 // unresolved returns the required imports of o that no other object in scope exports.
@@ -60,8 +60,6 @@ func (m *Memo) unresolved(o *Object, scope []*Object, musl bool) []elfscan.Impor
 		return nil
 	}
 	known := m.importer(importerKey{o.ELF, musl})
-	known.Lock()
-	defer known.Unlock()
 	open := slices.Clone(known.required)
 	for _, libraries := range [][]*Object{o.Deps, scope} {
 		for _, library := range libraries {
@@ -110,17 +108,16 @@ type absenceKey struct {
 // that library, which was loaded under that name, does not define.
 func (m *Memo) absent(importer *elfscan.Object, file string, library *elfscan.Object) []elfscan.Import {
 	key := absenceKey{importer, library, file}
-	known, ok := m.absences.Load(key)
+	list, ok := m.absences[key]
 	if !ok {
-		var list []elfscan.Import
 		for _, imp := range importer.Imports {
 			if imp.File == file && !(Libc{}).Satisfies(library, imp) {
 				list = append(list, imp)
 			}
 		}
-		known, _ = m.absences.LoadOrStore(key, list)
+		m.absences[key] = list
 	}
-	return known.([]elfscan.Import)
+	return list
 }
 
 // cacheKey identifies an ld.so.cache: a file of the image, or a rebuilt list.
@@ -131,9 +128,10 @@ type cacheKey struct {
 }
 
 func (m *Memo) cache(key cacheKey, build func() cacheIndex) cacheIndex {
-	known, ok := m.caches.Load(key)
+	known, ok := m.caches[key]
 	if !ok {
-		known, _ = m.caches.LoadOrStore(key, build())
+		known = build()
+		m.caches[key] = known
 	}
-	return known.(cacheIndex)
+	return known
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 )
 
-// Process is the loader's state in one running program. Reading and forking it
-// may be concurrent; Dlopen and Undo need it to themselves.
+// Process is the loader's state in one running program. It shares its [Memo]
+// and more with its forks, so all of them belong to one goroutine.
 type Process struct {
 	*setting
 	main      *Object

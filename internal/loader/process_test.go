@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -67,20 +66,18 @@ func TestAbsurdFilesFailWithoutFlooding(t *testing.T) {
 func TestForksAreIndependent(t *testing.T) {
 	p := startPlugins(t, nil)
 	before := slices.Clone(p.Objects())
-	var forks sync.WaitGroup
-	for i := range 8 {
-		forks.Go(func() {
-			fork, first := p.Fork(), []string{"libdefiner.so", "libother.so"}[i%2]
-			fork.Dlopen(nil, first, loader.Global)
-			if failed := fork.Dlopen(nil, "libuser.so", loader.Now).Failed(); failed != (first == "libother.so") {
-				t.Errorf("after %s: failed = %v", first, failed)
-			}
-			if got := fork.Objects(); !slices.Equal(got[:len(before)], before) || got[len(before)].Name != first {
-				t.Errorf("the fork that loaded %s holds %s", first, got[len(before)].Name)
-			}
-		})
+	forks := map[string]*loader.Process{"libdefiner.so": p.Fork(), "libother.so": p.Fork()}
+	for first, fork := range forks {
+		fork.Dlopen(nil, first, loader.Global)
 	}
-	forks.Wait()
+	for first, fork := range forks {
+		if failed := fork.Dlopen(nil, "libuser.so", loader.Now).Failed(); failed != (first == "libother.so") {
+			t.Errorf("after %s: failed = %v", first, failed)
+		}
+		if got := fork.Objects(); !slices.Equal(got[:len(before)], before) || got[len(before)].Name != first {
+			t.Errorf("the fork that loaded %s holds %s", first, got[len(before)].Name)
+		}
+	}
 	if !slices.Equal(p.Objects(), before) || p.Loaded("libuser.so") != nil {
 		t.Error("a fork changed the original")
 	}

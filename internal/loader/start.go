@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/environ"
@@ -24,8 +23,8 @@ type setting struct {
 	defaultDirs []string
 	cache       cacheIndex
 	bindNow     bool
-	stackPolicy string   // the glibc.rtld.execstack tunable
-	folders     sync.Map // search folder -> []string: those of its variants that exist
+	stackPolicy string              // the glibc.rtld.execstack tunable
+	folders     map[string][]string // for each search folder, those of its variants that exist
 }
 
 // Start executes the ELF file at program. The Process is nil when exec itself
@@ -42,7 +41,7 @@ func Trace(sys *System, path string, env environ.List, cwd string) (*Process, *L
 
 func start(sys *System, program string, env environ.List, cwd string, trace bool) (*Process, *Load) {
 	p := &Process{
-		setting: &setting{sys: sys, memo: sys.Memo, cwd: path.Join("/", cwd)},
+		setting: &setting{sys: sys, memo: sys.Memo, cwd: path.Join("/", cwd), folders: map[string][]string{}},
 		names:   map[string]*Object{},
 		files:   map[*elfscan.Object]*Object{},
 	}

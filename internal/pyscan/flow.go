@@ -8,16 +8,18 @@ import (
 
 // keepFallbacks keeps the stand-ins that a module assigns when one of its imports fails or is skipped.
 func (r *reducer) keepFallbacks(root *line) {
-	var imported []string
+	imported := map[string]bool{}
 	walk(root, func(l *line) {
 		if l.parent == root {
 			return
 		}
 		switch l.keyword {
 		case "import", "from":
-			imported = append(imported, variables(tokenize(l.text))...)
+			for _, name := range variables(tokenize(l.text)) {
+				imported[name] = true
+			}
 		case "":
-			if names := targets(l.text); len(imported) > 0 && len(names) == 1 && !l.kept && slices.Contains(imported, names[0]) {
+			if names := targets(l.text); len(imported) > 0 && len(names) == 1 && !l.kept && imported[names[0]] {
 				if l.shortened = names[0] + "=" + unknown; bytes.HasSuffix(l.text, []byte("None")) {
 					l.shortened = names[0] + "=None"
 				}

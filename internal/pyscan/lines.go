@@ -5,8 +5,12 @@ import (
 	"strings"
 )
 
-// maxNesting is CPython's own limit on indentation levels.
-const maxNesting = 100
+const (
+	maxNesting = 100 // CPython's own limit on indentation levels
+	// These two bound the memory that one file can take. The largest generated modules stay below them.
+	maxStatements = 300_000
+	maxLineSize   = 1 << 20
+)
 
 // A line is one statement. A compound statement holds its header, without the colon, and its block.
 type line struct {
@@ -14,6 +18,7 @@ type line struct {
 	text    []byte // may span physical lines and hold comments
 	block   []*line
 	parent  *line
+	index   int // in the parent's block
 
 	// Set while reducing.
 	kept      bool
@@ -55,10 +60,10 @@ func splitLines(source []byte) (root *line, all []*line) {
 		indent int
 		owner  *line
 	}
-	root, all = &line{}, make([]*line, 0, len(source)/64)
+	root, all = &line{}, make([]*line, 0, min(len(source)/64, maxStatements))
 	open := []level{{-1, root}}
 	var spare []line
-	for at := 0; at < len(source); {
+	for at := 0; at < len(source) && len(all) < maxStatements; {
 		indent := 0
 		for ; at < len(source) && (source[at] == ' ' || source[at] == '\t' || source[at] == '\f'); at++ {
 			if indent++; source[at] == '\t' {
@@ -66,7 +71,7 @@ func splitLines(source []byte) (root *line, all []*line) {
 			}
 		}
 		var owner *line
-		for more := true; more && at < len(source); {
+		for more := true; more && at < len(source) && len(all) < maxStatements; {
 			keyword, start := leadingKeyword(source, at)
 			if len(spare) == 0 {
 				spare = make([]line, min(256, len(source)/16+1))
@@ -74,7 +79,7 @@ func splitLines(source []byte) (root *line, all []*line) {
 			next := &spare[0]
 			next.keyword = keyword
 			end, stop := statementEnd(source, start, next.isCompound())
-			next.text = bytes.TrimSpace(source[start:end])
+			next.text = bytes.TrimSpace(source[start:min(end, start+maxLineSize)])
 			at, more = end+1, stop == ';' || stop == ':'
 			if stop == '#' {
 				at = lineEnd(source, end) + 1
@@ -95,7 +100,8 @@ func splitLines(source []byte) (root *line, all []*line) {
 				}
 				owner = open[len(open)-1].owner
 			}
-			next.parent, owner.block, all = owner, append(owner.block, next), append(all, next)
+			next.parent, next.index = owner, len(owner.block)
+			owner.block, all = append(owner.block, next), append(all, next)
 			if stop == ':' && len(open) < maxNesting {
 				open, owner = append(open, level{indent, next}), next
 			}

@@ -8,8 +8,8 @@ import (
 // A Module is a parsed program.
 type Module struct {
 	Body     []*Statement
-	Mentions []string // features named in the source, such as "torch.compile"
-	Globals  []string // variables that a function assigns to, whose value is therefore never known
+	Mentions []string        // features named in the source, such as "torch.compile"
+	Globals  map[string]bool // variables that a function assigns to, whose value is therefore never known
 }
 
 // StatementKind tells which fields of a [Statement] are set.
@@ -63,7 +63,7 @@ type Handler struct {
 // Parse reads the output of [Scan]. It accepts any bytes: what it does not understand becomes unknown.
 func Parse(program []byte) *Module {
 	root, _ := splitLines(program)
-	module := &Module{}
+	module := &Module{Globals: map[string]bool{}}
 	module.Body = module.block(root)
 	return module
 }
@@ -142,7 +142,9 @@ func (m *Module) statement(l *line, tokens []token) *Statement {
 	case "continue":
 		return &Statement{Kind: Continue}
 	case "global":
-		m.Globals = append(m.Globals, wordsOf(tokens)...)
+		for _, name := range wordsOf(tokens) {
+			m.Globals[name] = true
+		}
 	case "assert":
 		if len(tokens) == 1 {
 			m.Mentions = append(m.Mentions, strings.Trim(tokens[0].text, "'"))
@@ -176,6 +178,7 @@ func aliases(tokens []token) []Alias {
 			renamed = true
 		case renamed && t.kind == wordToken:
 			next.As = t.text
+		case len(next.Name) > maxStatementSize: // no file has such a name
 		case t.kind == wordToken || t.text == "." || t.text == "*":
 			next.Name += t.text
 		}

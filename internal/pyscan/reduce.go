@@ -17,6 +17,9 @@ import (
 // Version changes whenever Scan's output does. It is part of the cache key.
 const Version = 1
 
+// Truncated is among the [Module.Mentions] of a file that was too long to be read to its end.
+const Truncated = "truncated"
+
 const (
 	unknown          = "_" // stands for an expression that was dropped
 	maxStatementSize = 2000
@@ -78,6 +81,9 @@ func Scan(source []byte) []byte {
 	var out bytes.Buffer
 	for _, word := range mentions.presentIn(source) {
 		out.WriteString("assert '" + strings.Trim(strings.TrimPrefix(string(word), "def "), ".(") + "'\n")
+	}
+	if len(all) == maxStatements {
+		out.WriteString("assert '" + Truncated + "'\n")
 	}
 	write(&out, root, 0)
 	return out.Bytes()
@@ -142,8 +148,7 @@ func (r *reducer) keepClauses(l *line) {
 	if l.keyword == "def" || l.keyword == "class" {
 		return
 	}
-	siblings := l.parent.block
-	at := slices.Index(siblings, l)
+	siblings, at := l.parent.block, l.index
 	switch l.keyword {
 	case "elif", "else", "except", "finally":
 		if at > 0 {

@@ -25,6 +25,7 @@ type Trace struct {
 	Processes  []*Process
 	Refusals   []*Refusal
 	Strays     []Stray
+	Damaged    []*facts.File // ELF files that could not be read and that no process met
 	NotChecked []string
 	Followed   bool // the entry point was followed to its end
 	Base       bool // each Python distribution's own import counted as known

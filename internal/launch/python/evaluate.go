@@ -96,7 +96,7 @@ func (in *Interpreter) comprehension(f *frame, e *pyscan.Expr) value {
 
 func (in *Interpreter) variable(f *frame, name string) value {
 	m := f.module
-	if m.program != nil && slices.Contains(m.program.Globals, name) {
+	if m.program != nil && m.program.Globals[name] {
 		return value{}
 	}
 	for ; f != nil; f = f.outer {

@@ -120,6 +120,9 @@ func (in *Interpreter) execute(m *module, program *pyscan.Module) {
 		for _, feature := range program.Mentions {
 			in.Features[feature] = in.Features[feature] || m.own
 		}
+		if m.mentions(pyscan.Truncated) {
+			in.NotChecked("the imports at the end of %s, which is too long", m.path)
+		}
 		in.noteLoaderCode(m)
 		in.block(&frame{module: m, scope: m.scope}, program.Body)
 		if in.raised != 0 && !in.guard().stops(in.raised) {

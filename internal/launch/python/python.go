@@ -62,12 +62,13 @@ type Interpreter struct {
 	main       *module
 	uncalled   []*function
 
-	importing *module // whose body is running
-	local     guard   // the handlers and conditions entered since that body began
-	where     *trace.Link
-	nesting   int
-	errorText string
-	raised    guard // the error on its way up, or 0
+	importing  *module // whose body is running
+	local      guard   // the handlers and conditions entered since that body began
+	where      *trace.Link
+	openBlocks int
+	nesting    int
+	errorText  string
+	raised     guard // the error on its way up, or 0
 }
 
 // StartPython starts an interpreter that has not yet been given a program. It returns nil if it cannot start.

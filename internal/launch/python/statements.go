@@ -44,14 +44,18 @@ const (
 
 const (
 	maxIterations = 64
+	// blocksPerLevel many open blocks count as one nested import, so that a chain of elifs cannot overflow the stack.
+	blocksPerLevel = 100
 	// definitionCost stands for the memory of a function, which is kept until its process is done.
 	definitionCost = 50
 )
 
 // block runs statements until one jumps or raises.
 func (in *Interpreter) block(f *frame, body []*pyscan.Statement) jump {
+	in.openBlocks++
+	defer func() { in.openBlocks-- }()
 	for _, s := range body {
-		if !in.Within(in.nesting, f.module.path) {
+		if !in.Within(max(in.nesting, in.openBlocks/blocksPerLevel), f.module.path) {
 			return returned
 		}
 		if j := in.statement(f, s); j != onward || in.raised != 0 {

@@ -89,7 +89,7 @@ func probes(top, script string) string {
 	tree.Add(facts.NewFile(top+"/current", fs.ModeSymlink|0o777, facts.Content{Link: "app"}))
 	container := &sim.Container{
 		Image: &facts.Image{Tree: tree}, System: &loader.System{Tree: tree}, Trace: &trace.Trace{},
-		Budget: sim.Budget{MaxDepth: 50, Canceled: func() error { return nil }},
+		Budget: sim.Budget{MaxDepth: 50, MaxWork: 1e7, Canceled: func() error { return nil }},
 	}
 	runner := NewRunner(container)
 	var log strings.Builder

@@ -18,7 +18,8 @@ const (
 	// maxText bounds a variable and what a command prints. A longer text is unknown.
 	maxText = 16 * sim.MaxItems
 	// failedExpansionCost stands for the work that the library may have done before it met its own limits.
-	failedExpansionCost = 500_000
+	failedExpansionCost = 1_000_000
+	fieldCost           = 60
 )
 
 func (sh *shell) expansion(at position, s *state) *expand.Config {
@@ -40,7 +41,7 @@ func (sh *shell) expansion(at position, s *state) *expand.Config {
 			for _, file := range sh.System.Tree.ReadDir(dir) {
 				entries = append(entries, dirEntry{file})
 			}
-			sh.Spend(len(entries) * sim.FileCost)
+			sh.Spend(len(entries) * (fieldCost + len(dir)))
 			return entries, nil
 		},
 	}
@@ -76,11 +77,11 @@ func (sh *shell) fields(at position, words []*syntax.Word, s *state) []string {
 			return nil
 		}
 		expanded, err := expand.Fields(sh.expansion(at, s), word)
-		size := len(expanded)
+		size := 0
 		for _, field := range expanded {
 			size += len(field)
 		}
-		if sh.Spend(size); err != nil {
+		if sh.Spend(size + fieldCost*len(expanded)); err != nil {
 			sh.Spend(failedExpansionCost)
 		}
 		if err != nil || opaque(word, s) || len(expanded) > sim.MaxItems || size > 16*maxText {

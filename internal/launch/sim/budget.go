@@ -8,8 +8,6 @@ import (
 
 // Work is counted in units of about what one Python expression costs.
 const (
-	// maxWork is some seconds of CPU, and over a hundred times what importing PyTorch takes.
-	maxWork = 100_000_000
 	// FileCost is that of looking for one file.
 	FileCost = 5
 	// ChangeCost is that of adding one file.
@@ -19,7 +17,8 @@ const (
 
 // A Budget ends the following of start-up code that is too deep, does not end, or is no longer wanted.
 type Budget struct {
-	MaxDepth int          // of nested scripts, and of nested imports
+	MaxDepth int // of nested scripts, and of nested imports
+	MaxWork  int
 	Canceled func() error // is asked now and then
 	Err      error        // why the work was ended
 
@@ -47,7 +46,7 @@ func (b *Budget) Within(depth int, file string) bool {
 	case b.Err != nil:
 	case depth > b.MaxDepth:
 		b.Err = fmt.Errorf("%s: scripts or imports nest more than %d deep; raise --max-import-depth if that is meant", file, b.MaxDepth)
-	case b.work > maxWork:
+	case b.work > b.MaxWork:
 		b.Err = fmt.Errorf("%s: the start-up code does not end within the limit on work; name the application with --entrypoint", file)
 	case b.work > b.nextPoll:
 		b.Err, b.nextPoll = b.Canceled(), b.work+pollEvery

@@ -1,0 +1,100 @@
+package rules
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/loader"
+)
+
+// described gives a file's path with its package.
+func (p *pass) described(file *facts.File) string {
+	if owner := p.image.Owner(file); owner != nil {
+		return file.Path + " (" + owner.Name + " " + owner.Version + ")"
+	}
+	return file.Path
+}
+
+// nameOf names a library for a fix: by its package and version where it has one.
+func (p *pass) nameOf(file *facts.File) string {
+	if owner := p.image.Owner(file); owner != nil {
+		return owner.Name + " " + owner.Version
+	}
+	return file.Name()
+}
+
+// howFound says which copy of a library a process has, and why that one.
+func (p *pass) howFound(object *loader.Object) string {
+	text := p.described(object.File) + ", found through " + object.FoundBy
+	if object.Parent != nil {
+		text += " for " + path.Base(object.Parent.Path)
+	}
+	return text
+}
+
+// foundThrough says how the loader came to a library, for a message.
+func foundThrough(found *loader.Found) string {
+	switch found.By {
+	case loader.ByLibraryPath:
+		return "LD_LIBRARY_PATH names " + path.Dir(found.Path)
+	case loader.ByRPath, loader.ByRunPath:
+		return "a library's " + found.By + " names " + path.Dir(found.Path)
+	case loader.ByCache:
+		return "ld.so.cache prefers it"
+	case loader.ByPreload:
+		return "it is preloaded"
+	case loader.ByPath:
+		return "it is opened by its path"
+	}
+	return "it lies in a default folder"
+}
+
+// hookAssumption ends the message of a finding that holds only under the hook.
+func (p *pass) hookAssumption() string {
+	if !p.host.HookAssumed() {
+		return ""
+	}
+	return `. This assumes NVIDIA's hook and not CDI; set "toolkit" or "runtime" in the profile to say which`
+}
+
+// whyAbsent follows a path's links to say what is really not there.
+func whyAbsent(tree *facts.Tree, name string) string {
+	const maxLinks = 40
+	target := name
+	for range maxLinks {
+		link, err := tree.Lstat(target)
+		if err != nil || !link.IsLink() {
+			break
+		}
+		if target = link.Link; !path.IsAbs(target) {
+			target = path.Join(path.Dir(link.Path), target)
+		}
+	}
+	if target != name {
+		return "a link to " + target + ", which is not in the image"
+	}
+	return "which is not in the image"
+}
+
+// listed joins names, and counts those beyond the first few.
+func listed(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and " + counted(len(names)-most, "other")
+	}
+	return strings.Join(names, ", ")
+}
+
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(count) + " " + noun
+}
+
+func numberList(numbers []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ", ")
+}
