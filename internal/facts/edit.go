@@ -9,7 +9,7 @@ import (
 
 // Overlay returns a copy in constant time. Later changes to either tree do not show in the other.
 func (t *Tree) Overlay() *Tree {
-	o := &Tree{root: t.root, writer: new(writer), added: slices.Clip(t.added)}
+	o := &Tree{MaxPath: t.MaxPath, root: t.root, writer: new(writer), added: slices.Clip(t.added)}
 	o.index.Store(t.nameIndex())
 	t.shared.Store(true)
 	return o
@@ -90,38 +90,32 @@ func (t *Tree) makeDir(name string, layer int) *node {
 		t.shared.Store(false)
 	}
 	t.root = t.own(t.root)
-	var room [24]*node
-	stack := append(room[:0], t.root)
-	for links := 0; name != ""; {
-		var element string
-		element, name, _ = strings.Cut(name, "/")
-		dir := stack[len(stack)-1]
-		switch element {
-		case "", ".":
-			continue
-		case "..":
-			stack = stack[:max(1, len(stack)-1)]
-			continue
+	var last *node
+	dir, err := t.resolve(name, true, func(dir *node, element string, mayFollow bool) *node {
+		if last = dir; len(dir.file.Path) > t.MaxPath {
+			return nil // else a chain of links to absent folders could imply gigabytes of paths
 		}
-		child := dir.children[element]
-		switch {
-		case child != nil && child.file.IsLink() && child.file.Link != "" && links < maxLinks:
-			links++
-			if path.IsAbs(child.file.Link) {
-				stack = stack[:1]
-			}
-			name = child.file.Link + "/" + name
-			continue
-		case child == nil || !child.file.IsDir():
-			child = &node{file: impliedDir(path.Join(dir.file.Path, element), layer), writer: t.writer}
-			t.link(dir, child)
-		case child.writer != t.writer:
-			child = t.own(child)
-			dir.children[element] = child
-		}
-		stack = append(stack, child)
+		return t.enter(dir, element, mayFollow, layer)
+	})
+	if err != nil {
+		return last
 	}
-	return stack[len(stack)-1]
+	return dir
+}
+
+// enter returns a link that can be followed, or else a folder that t may write to.
+func (t *Tree) enter(dir *node, name string, mayFollow bool, layer int) *node {
+	child := dir.children[name]
+	switch {
+	case child != nil && child.file.IsLink() && child.file.Link != "" && mayFollow:
+	case child == nil || !child.file.IsDir():
+		child = &node{file: impliedDir(strings.TrimSuffix(dir.file.Path, "/")+"/"+name, layer), writer: t.writer}
+		t.link(dir, child)
+	case child.writer != t.writer:
+		child = t.own(child)
+		dir.children[name] = child
+	}
+	return child
 }
 
 func (t *Tree) own(n *node) *node {

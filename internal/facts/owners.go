@@ -164,7 +164,11 @@ func (o *owners) add(tree *Tree, in pkgdb.Installed) {
 			if dirName = parent; !path.IsAbs(parent) {
 				parent = in.Base + "/" + parent
 			}
+			before := tree.Detours()
 			dir, _ = tree.lookup(parent, true)
+			if o.budget -= int(tree.Detours()-before) / ordinarySteps; o.budget < 0 {
+				return
+			}
 		}
 		if dir == nil {
 			continue

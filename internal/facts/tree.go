@@ -17,12 +17,13 @@ var (
 	ErrLoop   = errors.New("too many levels of symbolic links")
 )
 
-// maxLinks is Linux's MAXSYMLINKS: the links that one lookup may follow.
-const maxLinks = 40
-
 // Tree is a root file system. Reads may be concurrent; a write needs the tree to itself.
 // A relative path starts at the root.
 type Tree struct {
+	// MaxPath is the length past which a write makes no further folder. What is
+	// added there gets a path that is too long, and not the one that it asked for.
+	MaxPath int
+
 	root *node
 	// Nodes stamped with this writer belong to this tree alone and may be
 	// changed in place. Any other is copied first.
@@ -33,6 +34,7 @@ type Tree struct {
 	added []*File // since index was made
 
 	footprint int64
+	detours   atomic.Int64
 }
 
 type writer struct{ _ byte } // not empty, so that each has an address of its own
@@ -47,7 +49,7 @@ type node struct {
 
 // NewTree returns a tree with nothing but its root.
 func NewTree() *Tree {
-	return &Tree{root: &node{file: impliedDir("/", -1)}, writer: new(writer)}
+	return &Tree{MaxPath: linuxMaxPath, root: &node{file: impliedDir("/", -1)}, writer: new(writer)}
 }
 
 func impliedDir(name string, layer int) *File {
@@ -65,53 +67,6 @@ func fileOf(n *node, err error) (*File, error) {
 		return nil, err
 	}
 	return n.file, nil
-}
-
-// lookup follows path_resolution(7).
-func (t *Tree) lookup(name string, followLast bool) (*node, error) {
-	if name == "" {
-		return nil, fs.ErrNotExist
-	}
-	var room [24]*node
-	stack := append(room[:0], t.root)
-	for links, more := 0, true; more; {
-		var element string
-		element, name, more = strings.Cut(name, "/")
-		dir := stack[len(stack)-1]
-		if !dir.file.IsDir() {
-			return nil, ErrNotDir
-		}
-		switch element {
-		case "", ".":
-			continue
-		case "..":
-			stack = stack[:max(1, len(stack)-1)]
-			continue
-		}
-		child := dir.children[element]
-		if child == nil {
-			return nil, fs.ErrNotExist
-		}
-		if !child.file.IsLink() || !more && !followLast {
-			stack = append(stack, child)
-			continue
-		}
-		if links++; links > maxLinks {
-			return nil, ErrLoop
-		}
-		target := child.file.Link
-		if target == "" {
-			return nil, fs.ErrNotExist
-		}
-		if target[0] == '/' {
-			stack = stack[:1]
-		}
-		if more {
-			target += "/" + name
-		}
-		name, more = target, true
-	}
-	return stack[len(stack)-1], nil
 }
 
 // ReadDir returns a folder's entries by name, or nil if it is no folder.
@@ -137,32 +92,44 @@ func byPath(a, b *File) int { return strings.Compare(a.Path, b.Path) }
 // Glob returns the paths that match a pattern of [path.Match], sorted and spelled
 // as in the pattern. As in a shell, a wildcard does not match a leading dot.
 func (t *Tree) Glob(pattern string) []string {
-	matches := []string{""}
+	matches, budget := []string{""}, maxGlobEntries
 	for element := range strings.SplitSeq(strings.TrimPrefix(pattern, "/"), "/") {
 		var next []string
 		for _, dir := range matches {
-			if !strings.ContainsAny(element, `*?[\`) {
-				if _, err := t.Lstat(dir + "/" + element); err == nil {
-					next = append(next, dir+"/"+element)
-				}
-				continue
+			if budget <= 0 || len(next) >= maxGlobMatches {
+				break
 			}
-			for _, f := range t.ReadDir(dir + "/") {
-				name := f.Name()
-				if ok, _ := path.Match(element, name); ok && (name[0] != '.' || element[0] == '.') {
-					next = append(next, dir+"/"+name)
-				}
-			}
+			names, seen := t.matchesIn(dir, element)
+			next, budget = append(next, names...), budget-seen
 		}
-		if matches = next; len(matches) > maxGlobMatches {
-			matches = matches[:maxGlobMatches]
-		}
+		matches = next
 	}
 	return matches
 }
 
-// maxGlobMatches ends the blow-up of /*/*/*/... over links that lead in a circle.
-const maxGlobMatches = 1 << 16
+// These end the blow-up of /*/*/*/... over links that lead in a circle.
+const (
+	maxGlobMatches = 1 << 16 // of one element
+	maxGlobEntries = 1 << 22 // looked at in all
+)
+
+// matchesIn returns the paths in dir that match one element, and how many it looked at.
+func (t *Tree) matchesIn(dir, element string) (matches []string, seen int) {
+	if !strings.ContainsAny(element, `*?[\`) {
+		if _, err := t.Lstat(dir + "/" + element); err == nil {
+			matches = []string{dir + "/" + element}
+		}
+		return matches, 1
+	}
+	files := t.ReadDir(dir + "/")
+	for _, f := range files {
+		name := f.Name()
+		if ok, _ := path.Match(element, name); ok && (name[0] != '.' || element[0] == '.') {
+			matches = append(matches, dir+"/"+name)
+		}
+	}
+	return matches, 1 + len(files)
+}
 
 // All yields everything but the root: each folder before its entries, and those by name.
 func (t *Tree) All() iter.Seq[*File] { return t.Under("/") }

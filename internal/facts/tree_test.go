@@ -199,3 +199,13 @@ func BenchmarkStat(b *testing.B) {
 		}
 	}
 }
+
+func TestGlobEndsInACircleOfLinks(t *testing.T) {
+	var specs []string
+	for i := range 5000 {
+		specs = append(specs, fmt.Sprintf("/%d -> .", i))
+	}
+	if n := len(treeOf(specs...).Glob("/*/*/*")); n == 0 || n > 2*maxGlobMatches {
+		t.Errorf("%d matches", n)
+	}
+}
