@@ -92,24 +92,28 @@ func (d *dynamic) maxNameBytes() uint64 {
 	return min(max(min(d.maxSymbols, 1<<32)*nameBytesPerSymbol, maxNameLength), 1<<31-1)
 }
 
-func (d *dynamic) readStringTable() (err error) {
-	const what = "the string table"
+// readStringTable takes DT_STRSZ as a guess at how much will be needed. The
+// loader does without it, so a wrong one is no fault.
+func (d *dynamic) readStringTable() error {
 	if !d.has(elf.DT_STRTAB) {
 		return nil
 	}
-	offset, err := d.offsetOf(what, d.tags[elf.DT_STRTAB])
+	offset, err := d.offsetOf("the string table", d.tags[elf.DT_STRTAB])
 	if err != nil {
 		return err
 	}
-	size := min(d.store.available(offset), d.maxNameBytes())
-	if d.has(elf.DT_STRSZ) { // the loader does without it
-		size = min(d.store.available(offset), d.tags[elf.DT_STRSZ])
-	}
-	if size > d.maxNameBytes() {
-		return d.tooManyNameBytes()
+	size := d.tags[elf.DT_STRSZ]
+	if size > d.store.available(offset) {
+		size = 0
 	}
 	d.stringTable = span{offset, offset + size}
-	d.strings, err = d.store.read(what, offset, size)
+	return d.loadStrings(size)
+}
+
+// loadStrings reads the first size bytes of the string table, as far as the file and the limit allow.
+func (d *dynamic) loadStrings(size uint64) (err error) {
+	start := d.stringTable.start
+	d.strings, err = d.store.read("the string table", start, min(size, d.store.available(start), d.maxNameBytes()))
 	return err
 }
 
@@ -119,13 +123,29 @@ func (d *dynamic) tooManyNameBytes() error {
 
 // name returns a string of the string table, without copying it.
 func (d *dynamic) name(offset uint64) ([]byte, error) {
-	if offset < uint64(len(d.strings)) {
-		rest := d.strings[offset:]
-		if end := bytes.IndexByte(rest[:min(len(rest), maxNameLength)], 0); end >= 0 {
-			return rest[:end], nil
+	for {
+		have := uint64(len(d.strings))
+		if offset < have {
+			rest := d.strings[offset:]
+			if end := bytes.IndexByte(rest[:min(len(rest), maxNameLength)], 0); end >= 0 {
+				return rest[:end], nil
+			}
+		}
+		there := d.store.available(d.stringTable.start)
+		tooLong := offset < have && have-offset >= maxNameLength
+		if !d.has(elf.DT_STRTAB) || offset >= there || have == there || tooLong {
+			return nil, damaged("a name lies outside the string table")
+		}
+		if offset >= d.maxNameBytes() || have == d.maxNameBytes() {
+			if d.stringTable.contains(d.stringTable.start + offset) {
+				return nil, d.tooManyNameBytes()
+			}
+			return nil, damaged("a name lies outside the string table")
+		}
+		if err := d.loadStrings(2 * max(offset, have, 64)); err != nil {
+			return nil, err
 		}
 	}
-	return nil, damaged("a name lies outside the string table")
 }
 
 // text returns the name of a library, a version or a search path.

@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// MarshalBinary encodes the object. Equal objects have equal encodings, which
-// compress well.
+// MarshalBinary encodes the object for a cache: only the same [Version] can
+// decode it. Equal objects have equal encodings, which compress well.
 func (o *Object) MarshalBinary() ([]byte, error) {
 	size := 512 + len(o.exports.filter) + len(o.exports.blocks) + len(o.exports.records)
 	for i := range o.Imports {
@@ -60,7 +60,7 @@ func (c *codec) object(o *Object) {
 	number(c, &o.Flags1)
 	number(c, &o.CPULevel)
 	c.flags(&o.Dynamic, &o.HasRunPath, &o.BindNow, &o.ExecStack, &o.HasStackHeader, &o.Versioned, &o.StaticCUDARuntime, &o.PackedRelocations)
-	c.text(&o.Damage, &o.Interpreter, &o.Soname, &o.RPath, &o.RunPath, &o.MinKernel, &o.BuildID, &o.ForwardCompat)
+	c.text(&o.Damage, &o.Interpreter, &o.Soname, &o.RPath, &o.RunPath, &o.MinKernel, &o.ForwardCompat)
 	c.texts(&o.Needed, &o.Filters, &o.Auxiliaries, &o.VersionDefs, &o.LibraryNames, &o.LoaderStrings, &o.NumPyModules)
 	list(c, &o.Segments, func(s *Segment) { number(c, &s.Offset, &s.Address, &s.FileSize, &s.Align) })
 	list(c, &o.VersionNeeds, func(n *VersionNeed) {

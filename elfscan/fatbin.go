@@ -169,7 +169,7 @@ func isEmptyCubin(entry []byte, codec Codec) bool {
 	headerSize := binary.LittleEndian.Uint32(entry[4:])
 	if codec == Uncompressed {
 		cubin := entry[headerSize:]
-		return HasMagic(cubin) && bytes.Contains(cubin, []byte(".symtab")) && !bytes.Contains(cubin, []byte(".text."))
+		return hasMagic(cubin) && bytes.Contains(cubin, []byte(".symtab")) && !bytes.Contains(cubin, []byte(".text."))
 	}
 	if headerSize < 0x40 {
 		return false

@@ -91,7 +91,8 @@ func TestFatBinaryEntries(t *testing.T) {
 func TestGPUCodeIsNotKept(t *testing.T) {
 	file := withPayload(t, bytes.Repeat(container(entry{kind: entryCubin, sm: 80, payload: make([]byte, 1<<20)}), 8))
 	// With nowhere to spill, this passes only if the payloads are dropped.
-	o, err := Scan(bytes.NewReader(file), int64(len(file)), Options{MemoryLimit: 4096, TempDir: filepath.Join(t.TempDir(), "absent")})
+	setTempDir(t, filepath.Join(t.TempDir(), "absent"))
+	o, err := Scan(t.Context(), bytes.NewReader(file), int64(len(file)), Options{MemoryLimit: 4096})
 	if err != nil {
 		t.Fatal(err)
 	}

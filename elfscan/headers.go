@@ -40,11 +40,13 @@ func (l *layout) word(b []byte) uint64 {
 	return l.u32(b)
 }
 
+func hasMagic(head []byte) bool { return bytes.HasPrefix(head, []byte(elf.ELFMAG)) }
+
 // readHeader checks the ELF header. Where glibc has words for a fault, the
 // damage starts with them.
 func (s *scanner) readHeader(head []byte) error {
 	o := s.object
-	if HasMagic(head) && len(head) >= 20 {
+	if hasMagic(head) && len(head) >= 20 {
 		o.Class, o.Data = elf.Class(head[elf.EI_CLASS]), elf.Data(head[elf.EI_DATA])
 		o.OSABI, o.ABIVersion = elf.OSABI(head[elf.EI_OSABI]), head[elf.EI_ABIVERSION]
 		s.order, s.wide = binary.LittleEndian, o.Class != elf.ELFCLASS32
@@ -56,7 +58,7 @@ func (s *scanner) readHeader(head []byte) error {
 	switch {
 	case len(head) < 52 || uint64(len(head)) < s.pick(52, 64):
 		return damaged("file too short: it has %d bytes", s.size)
-	case !HasMagic(head):
+	case !hasMagic(head):
 		return damaged("invalid ELF header")
 	case o.Class != elf.ELFCLASS32 && o.Class != elf.ELFCLASS64:
 		return damaged("invalid ELF class %d", head[elf.EI_CLASS])

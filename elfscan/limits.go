@@ -36,6 +36,4 @@ const (
 	maxFatBinaries     = 1 << 18
 	maxFatBinaryKinds  = 1 << 12 // distinct sets of entries
 	maxDistinctEntries = 256     // in one fat binary
-
-	maxLoaderCacheName = 4096
 )

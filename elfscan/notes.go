@@ -3,14 +3,12 @@ package elfscan
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/hex"
 	"fmt"
 	"math/bits"
 )
 
 const (
 	noteABITag   = 1
-	noteBuildID  = 3
 	noteProperty = 5
 
 	propertyX86Level = 0xc0008002 // GNU_PROPERTY_X86_ISA_1_NEEDED
@@ -63,8 +61,6 @@ func (s *scanner) readNote(owner string, kind uint64, body []byte) {
 	case owner != "GNU":
 	case kind == noteABITag && len(body) >= 16 && s.u32(body) == 0 && o.MinKernel == "": // 0 is Linux
 		o.MinKernel = fmt.Sprintf("%d.%d.%d", s.u32(body[4:]), s.u32(body[8:]), s.u32(body[12:]))
-	case kind == noteBuildID && len(body) <= 64:
-		o.BuildID = hex.EncodeToString(body)
 	case kind == noteProperty && (o.Machine == elf.EM_X86_64 || o.Machine == elf.EM_386):
 		for len(body) >= 12 {
 			if s.u32(body) == propertyX86Level {
@@ -74,3 +70,5 @@ func (s *scanner) readNote(owner string, kind uint64, body []byte) {
 		}
 	}
 }
+
+func alignUp(n, to uint64) uint64 { return (n + to - 1) / to * to }

@@ -5,21 +5,23 @@
 // Start with [Scan]. It reads a stream once, in bounded memory, and works from
 // program headers as the dynamic loader does, so stripped section headers do no
 // harm. A malformed file is not an error but a fact: see [Object.Damage].
-// [ParseLoaderCache] reads glibc's ld.so.cache.
 //
-// The package knows nothing of images or hosts, and judges nothing.
+// The package knows nothing of images or hosts, and judges nothing. Later
+// releases may add fields, word Damage otherwise, and find more in the fields
+// that come from searching a file's data and code.
 package elfscan
 
 import "debug/elf"
 
 // Version numbers the facts and their encoding. It changes whenever Scan would
 // say something else about the same bytes, so it belongs in any cache key.
-const Version = 1
+const Version = 2
 
 // An Object holds the facts about one ELF file. It is safe for concurrent
 // reading. Only the header fields are set for files that no loader maps:
 // relocatable objects, core files and GPU images.
 type Object struct {
+	// From the ELF header.
 	Class      elf.Class
 	Data       elf.Data
 	OSABI      elf.OSABI
@@ -52,7 +54,6 @@ type Object struct {
 
 	MinKernel string // from the ABI tag note, such as "3.2.0"
 	CPULevel  int    // x86-64 level from the GNU property note, 1 to 4; 0 if none
-	BuildID   string // in hexadecimal
 
 	// Imports are the symbols that relocations refer to and that another
 	// object must define, sorted by name.
@@ -62,6 +63,8 @@ type Object struct {
 	Versioned    bool     // has DT_VERSYM
 
 	PackedRelocations bool // has DT_RELR
+
+	// The fields from here on come from searches, and are evidence, not proof.
 
 	// LibraryNames are the "lib*.so*" strings in read-only data, sorted: what
 	// the file may open by name. A name may be a printf pattern, or end in a
@@ -163,8 +166,3 @@ const (
 	Zstd
 	OtherCodec
 )
-
-// HasMagic reports whether head is the start of an ELF file.
-func HasMagic(head []byte) bool {
-	return len(head) >= len(elf.ELFMAG) && string(head[:len(elf.ELFMAG)]) == elf.ELFMAG
-}

@@ -56,7 +56,7 @@ func compareWithDebugELF(t *testing.T, name string) bool {
 		return false
 	}
 	info, _ := file.Stat()
-	o, err := Scan(file, info.Size(), Options{})
+	o, err := Scan(t.Context(), file, info.Size(), Options{})
 	if err != nil || o.Damage != "" {
 		t.Errorf("%s: %v %+v", name, err, o)
 		return true
@@ -157,7 +157,8 @@ func TestLinkersAndEditors(t *testing.T) {
 	})
 	t.Run("debug data is not kept", func(t *testing.T) {
 		file := read(t, compile(t, "gcc", source+`__asm__(".section .debug_x,\"\"\n.zero 8000000\n.text");`))
-		o, err := Scan(bytes.NewReader(file), int64(len(file)), Options{MemoryLimit: 2 << 20, TempDir: filepath.Join(t.TempDir(), "absent")})
+		setTempDir(t, filepath.Join(t.TempDir(), "absent"))
+		o, err := Scan(t.Context(), bytes.NewReader(file), int64(len(file)), Options{MemoryLimit: 2 << 20})
 		if err != nil || !o.Defines("f") {
 			t.Errorf("error %v", err)
 		}

@@ -3,6 +3,7 @@ package elfscan
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -13,10 +14,8 @@ import (
 
 // Options bounds what Scan may use. The zero value gives the defaults.
 type Options struct {
-	// TempDir holds the temporary file. The default is the system's.
-	TempDir string
 	// MemoryLimit is how many bytes of a file are kept in memory; what else
-	// must be kept goes to a temporary file. The default is 32 MiB.
+	// must be kept goes to a file in [os.TempDir]. The default is 32 MiB.
 	MemoryLimit int64
 	// MaxSymbols bounds the dynamic symbols of a file, and in proportion the
 	// size of their names. The default is about two million.
@@ -33,8 +32,8 @@ var windows = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, window
 // reading when the rest of the file cannot matter.
 //
 // A malformed file gives an Object whose Damage is set. An error means that
-// reading or the temporary file failed, or wraps [ErrLimit].
-func Scan(r io.Reader, size int64, opts Options) (*Object, error) {
+// ctx ended, that reading or the temporary file failed, or wraps [ErrLimit].
+func Scan(ctx context.Context, r io.Reader, size int64, opts Options) (*Object, error) {
 	in := windows.Get().(*bufio.Reader)
 	in.Reset(io.LimitReader(r, size))
 	defer func() {
@@ -48,7 +47,7 @@ func Scan(r io.Reader, size int64, opts Options) (*Object, error) {
 		opts.MaxSymbols = defaultMaxSymbols
 	}
 	s := &scanner{object: &Object{}, size: uint64(max(size, 0)), maxSymbols: uint64(opts.MaxSymbols)}
-	s.store = store{tempDir: opts.TempDir, limit: min(uint64(opts.MemoryLimit), s.size)}
+	s.store = store{ctx: ctx, limit: min(uint64(opts.MemoryLimit), s.size)}
 	defer s.store.close()
 
 	err := s.scan(&stream{in: in, size: s.size})

@@ -2,6 +2,7 @@ package elfscan
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -32,7 +33,7 @@ func build(tb testing.TB, statements ...string) []byte {
 
 func scan(tb testing.TB, file []byte) *Object {
 	tb.Helper()
-	o, err := Scan(bytes.NewReader(file), int64(len(file)), Options{})
+	o, err := Scan(tb.Context(), bytes.NewReader(file), int64(len(file)), Options{})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -44,6 +45,11 @@ func equal[T any](tb testing.TB, what string, got, want T) {
 	if !reflect.DeepEqual(got, want) {
 		tb.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
 	}
+}
+
+func setTempDir(t *testing.T, dir string) {
+	t.Setenv("TMPDIR", dir)
+	t.Setenv("TMP", dir)
 }
 
 func withoutSections(file []byte) []byte {
@@ -115,7 +121,8 @@ func TestSameFactsHoweverRead(t *testing.T) {
 	} {
 		for _, limit := range []int64{1, 4099, 200 << 10, 1 << 30} {
 			dir := t.TempDir()
-			got, err := Scan(wrap(bytes.NewReader(file)), int64(len(file)), Options{TempDir: dir, MemoryLimit: limit})
+			setTempDir(t, dir)
+			got, err := Scan(t.Context(), wrap(bytes.NewReader(file)), int64(len(file)), Options{MemoryLimit: limit})
 			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s with %d bytes of memory: other facts, or error %v", name, limit, err)
 			}
@@ -129,17 +136,56 @@ func TestSameFactsHoweverRead(t *testing.T) {
 func TestFailuresAreNotDamage(t *testing.T) {
 	file := large(t)
 	size, broken := int64(len(file)), errors.New("connection reset")
-	if _, err := Scan(io.MultiReader(bytes.NewReader(file[:size/2]), iotest.ErrReader(broken)), size, Options{}); !errors.Is(err, broken) {
+	if _, err := Scan(t.Context(), io.MultiReader(bytes.NewReader(file[:size/2]), iotest.ErrReader(broken)), size, Options{}); !errors.Is(err, broken) {
 		t.Errorf("broken stream: %v", err)
 	}
-	if _, err := Scan(bytes.NewReader(file[:size/2]), size, Options{}); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := Scan(t.Context(), bytes.NewReader(file[:size/2]), size, Options{}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("short stream: %v", err)
 	}
-	if _, err := Scan(bytes.NewReader(file), size, Options{MemoryLimit: 1, TempDir: filepath.Join(t.TempDir(), "absent")}); !errors.Is(err, os.ErrNotExist) {
+	setTempDir(t, filepath.Join(t.TempDir(), "absent"))
+	if _, err := Scan(t.Context(), bytes.NewReader(file), size, Options{MemoryLimit: 1}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("no temporary folder: %v", err)
 	}
-	if _, err := Scan(bytes.NewReader(file), size, Options{MaxSymbols: 1000}); !errors.Is(err, ErrLimit) {
+	if _, err := Scan(t.Context(), bytes.NewReader(file), size, Options{MaxSymbols: 1000}); !errors.Is(err, ErrLimit) {
 		t.Errorf("too many symbols: %v", err)
+	}
+}
+
+func TestCancellation(t *testing.T) {
+	file := large(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Scan(ctx, bytes.NewReader(file), int64(len(file)), Options{}); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}
+
+// withTag returns a 64-bit file with another value in an entry of its dynamic section.
+func withTag(t *testing.T, file []byte, tag elf.DynTag, value uint64) []byte {
+	parsed, err := elf.NewFile(bytes.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := int(parsed.Section(".dynamic").Offset)
+	for elf.DynTag(binary.LittleEndian.Uint64(file[at:])) != tag {
+		at += 16
+	}
+	file = bytes.Clone(file)
+	binary.LittleEndian.PutUint64(file[at+8:], value)
+	return file
+}
+
+// The loader never reads DT_STRSZ.
+func TestAWrongStringTableSizeChangesNothing(t *testing.T) {
+	file := build(t, append(slices.Repeat([]string{"string " + strings.Repeat("-", 1<<10)}, 1<<11), richLibrary...)...)
+	want := scan(t, file)
+	for _, size := range []uint64{0, 5, 3 << 19, 1 << 40} {
+		got, err := Scan(t.Context(), bytes.NewReader(withTag(t, file, elf.DT_STRSZ, size)), int64(len(file)), Options{MaxSymbols: 100})
+		if err != nil {
+			t.Fatalf("%d: %v", size, err)
+		}
+		equal(t, "names", []string{got.Damage, got.Soname}, []string{"", want.Soname})
+		equal(t, "imports", got.Imports, want.Imports)
 	}
 }
 
@@ -149,17 +195,6 @@ func TestDamage(t *testing.T) {
 		b := bytes.Clone(file)
 		copy(b[offset:], with)
 		return b
-	}
-	parsed, err := elf.NewFile(bytes.NewReader(file))
-	if err != nil {
-		t.Fatal(err)
-	}
-	withTag := func(tag elf.DynTag, value uint64) []byte {
-		at := int(parsed.Section(".dynamic").Offset)
-		for elf.DynTag(binary.LittleEndian.Uint64(file[at:])) != tag {
-			at += 16
-		}
-		return patched(at+8, binary.LittleEndian.AppendUint64(nil, value)...)
 	}
 	for want, b := range map[string][]byte{
 		"file too short: it has 0 bytes":                    nil,
@@ -172,9 +207,9 @@ func TestDamage(t *testing.T) {
 		"object file has no loadable segments":              patched(56, 0, 0),
 		"truncated: the file ends at byte 100":              file[:100],
 		"truncated: the file has 1000 bytes":                file[:1000],
-		"the symbol table lies outside":                     withTag(elf.DT_SYMTAB, 1<<40),
-		"a relocation table lies outside":                   withTag(elf.DT_PLTRELSZ, 1<<62),
-		"a name lies outside the string table":              withTag(elf.DT_NEEDED, 1<<30),
+		"the symbol table lies outside":                     withTag(t, file, elf.DT_SYMTAB, 1<<40),
+		"a relocation table lies outside":                   withTag(t, file, elf.DT_PLTRELSZ, 1<<62),
+		"a name lies outside the string table":              withTag(t, file, elf.DT_NEEDED, 1<<30),
 	} {
 		if got := scan(t, b).Damage; !strings.HasPrefix(got, want) {
 			t.Errorf("damage is %q, want %q", got, want)

@@ -2,6 +2,7 @@ package elfscan
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"sort"
@@ -11,8 +12,8 @@ import (
 // A store holds the kept parts of a file, one after another: the first ones in
 // memory, the rest in a temporary file.
 type store struct {
-	tempDir string
-	limit   uint64 // of memory
+	ctx   context.Context // asked at each add and read, which all long work is made of
+	limit uint64          // of memory
 
 	extents []extent
 	size    uint64
@@ -54,6 +55,9 @@ func (s *store) takeMemory() {
 
 // add keeps data, which lies at offset in the file, after all added so far.
 func (s *store) add(offset uint64, data []byte) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
 	if s.memory == nil {
 		s.takeMemory()
 	}
@@ -69,7 +73,7 @@ func (s *store) add(offset uint64, data []byte) error {
 		return nil
 	}
 	if s.file == nil {
-		file, err := os.CreateTemp(s.tempDir, "elfscan-*")
+		file, err := os.CreateTemp("", "elfscan-*")
 		if err != nil {
 			return spillError(err)
 		}
@@ -93,7 +97,7 @@ func spillError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("keeping a large ELF file in the temporary folder: %w", err)
+	return fmt.Errorf("keeping a large ELF file in the temporary folder: %w; set TMPDIR to a writable folder with room for it", err)
 }
 
 func (s *store) close() {
@@ -132,6 +136,9 @@ func (s *store) borrow(what string, offset, size uint64) ([]byte, error) {
 }
 
 func (s *store) readInto(buffer *[]byte, what string, offset, size uint64) ([]byte, error) {
+	if s.ctx.Err() != nil {
+		return nil, context.Cause(s.ctx)
+	}
 	if size == 0 {
 		return nil, nil
 	}

@@ -31,9 +31,6 @@ func (i *Image) Digest() string { return (*facts.Handle)(i).Image().Digest }
 // Platform returns OS/ARCH[/VARIANT], such as "linux/amd64".
 func (i *Image) Platform() string { return (*facts.Handle)(i).Image().Platform }
 
-// Close does nothing today. Call it all the same, so that a later release may keep files open.
-func (i *Image) Close() error { return nil }
-
 // Options adjust [Open]. The zero value suits most uses.
 type Options struct {
 	// Platform picks from an index, as OS/ARCH[/VARIANT]. The default is
@@ -81,7 +78,7 @@ type Progress struct {
 // field has the value that [DefaultLimits] gives, which is far above real images.
 type Limits struct {
 	UnpackedBytes    int64 // of all layers
-	CompressionRatio int   // of a layer that unpacks to more than 4 GiB
+	CompressionRatio int   // unpacked bytes for each stored byte, beyond a fixed allowance
 	Files            int   // entries in all layers
 	PathLength       int   // bytes in a path or a link's target
 	Symbols          int   // in one ELF file
@@ -110,12 +107,7 @@ func (l Limits) orDefault() Limits {
 	}
 }
 
-func (l Limits) newBudget() *layer.Budget {
-	return layer.NewBudget(layer.Limits{
-		UnpackedBytes: l.UnpackedBytes, CompressionRatio: l.CompressionRatio, Files: l.Files,
-		PathLength: l.PathLength, Symbols: l.Symbols, FactBytes: l.FactBytes,
-	})
-}
+func (l Limits) newBudget() *layer.Budget { return layer.NewBudget(layer.Limits(l)) }
 
 // Errors of [Open] that can be tested for with [errors.Is].
 var (

@@ -33,6 +33,7 @@ type blob struct {
 	// unpacked says that the digest is that of the tar stream, however it is
 	// stored. Old docker archives state no other.
 	unpacked bool
+	counted  bool // as in layer.Stream
 	size     int64
 	open     func(context.Context) (io.ReadCloser, error)
 	// scan, if set, replaces all of the above and the cache.
@@ -91,6 +92,7 @@ func (r *reader) readLayers(ctx context.Context, blobs []*blob, budget *layer.Bu
 	var distinct []*blob
 	byDigest := make(map[digest.Digest]*blob)
 	for i, b := range blobs {
+		budget.Expect(b.size)
 		if byDigest[b.digest] == nil {
 			b.progress = Progress{Layer: b.digest.String(), Index: i, Layers: len(blobs), Total: b.size}
 			byDigest[b.digest], distinct = b, append(distinct, b)
@@ -122,7 +124,7 @@ func (r *reader) readLayers(ctx context.Context, blobs []*blob, budget *layer.Bu
 		if packs[i] = first.pack; first == b {
 			continue
 		}
-		if err := budget.Admit(first.pack, first.size); err != nil { // a repeat is merged again
+		if err := budget.Admit(first.pack); err != nil { // a repeat is merged again
 			return nil, err
 		}
 	}
@@ -145,7 +147,7 @@ func (r *reader) readLayer(ctx context.Context, b *blob, budget *layer.Budget) (
 	}
 	if pack := r.cache.Get(b.digest); pack != nil {
 		b.progress.Cached = true
-		return pack, budget.Admit(pack, b.size)
+		return pack, budget.Admit(pack)
 	}
 	pack, got, err := r.scanBlob(ctx, b, b.digest.Algorithm(), budget)
 	if err != nil {
@@ -173,7 +175,7 @@ func (r *reader) scanBlob(ctx context.Context, b *blob, algorithm digest.Algorit
 	defer body.Close()
 
 	digester := algorithm.Digester()
-	stream := layer.Stream{Body: &progressReader{body: body, reader: r, blob: b}, Interrupt: interrupt, Size: b.size}
+	stream := layer.Stream{Body: &progressReader{body: body, reader: r, blob: b}, Interrupt: interrupt, Size: b.size, Counted: b.counted}
 	if b.unpacked {
 		stream.Unpacked = digester.Hash()
 	} else {
@@ -198,7 +200,7 @@ func (r *reader) store(verified digest.Digest, pack *layer.Pack) {
 func (r *reader) trimCache() {
 	if r.cacheGrew.Swap(false) && r.cache.Dir != "" {
 		// What cannot be deleted now is tried again after the next write.
-		_, _, _ = r.cache.Prune(layercache.Policy{Bytes: cmp.Or(r.CacheSize, layercache.DefaultLimit), OtherVersions: true})
+		_, _, _ = r.cache.Prune(layercache.Policy{Bytes: cmp.Or(max(r.CacheSize, 0), layercache.DefaultLimit), OtherVersions: true})
 	}
 }
 

@@ -22,10 +22,11 @@ import (
 // passes: JSON is kept, and anything else is scanned as a layer. Nothing is
 // written to disk, and a member's faults count only if an image turns out to use it.
 type stream struct {
-	reader *reader
-	budget *layer.Budget
-	layers int   // seen so far
-	kept   int64 // bytes of JSON
+	reader     *reader
+	budget     *layer.Budget
+	compressed bool
+	layers     int   // seen so far
+	kept       int64 // bytes of JSON
 	members[*streamed]
 }
 
@@ -58,15 +59,21 @@ func (r *reader) openStream(ctx context.Context, from io.Reader, tag string) (or
 
 	buffered := bufio.NewReader(in)
 	head, _ := buffered.Peek(16)
-	unpacked, err := layer.Sniff(head).Open(buffered)
-	if err != nil {
-		return nil, archiveError(err, 1)
+	compression := layer.Sniff(head)
+	s := &stream{reader: r, budget: r.Limits.newBudget(), compressed: compression != layer.Plain}
+	var archive io.Reader = buffered
+	if s.compressed {
+		unpacked, err := s.budget.Decompress(compression, buffered)
+		if err != nil {
+			return nil, archiveError(err, 1)
+		}
+		defer unpacked.Close()
+		archive = unpacked
 	}
-	defer unpacked.Close()
 
-	// Members that are skipped cost time too, and a compressed archive may hold any amount of them.
-	limited := &io.LimitedReader{R: unpacked, N: r.Limits.UnpackedBytes}
-	s := &stream{reader: r, budget: r.Limits.newBudget()}
+	// Members that are skipped cost time too, and a pipe may never end.
+	limited := &io.LimitedReader{R: archive, N: r.Limits.UnpackedBytes}
+	var err error
 	s.members, err = readMembers(ctx, limited, func(name string, size int64, content io.Reader) (*streamed, error) {
 		return s.take(ctx, name, size, content)
 	})
@@ -106,7 +113,8 @@ func (s *stream) take(ctx context.Context, name string, size int64, content io.R
 		return m, nil
 	}
 
-	b := &blob{size: size, unpacked: stated == "", progress: Progress{Layer: name, Index: s.layers, Total: size}}
+	s.budget.Expect(size)
+	b := &blob{size: size, counted: s.compressed, unpacked: stated == "", progress: Progress{Layer: name, Index: s.layers, Total: size}}
 	b.open = func(context.Context) (io.ReadCloser, error) { return io.NopCloser(buffered), nil }
 	s.layers++
 	algorithm := digest.SHA256
@@ -117,7 +125,7 @@ func (s *stream) take(ctx context.Context, name string, size int64, content io.R
 	s.reader.report(b, 0, false)
 	if m.pack != nil {
 		m.digest, b.progress.Cached = stated, true
-		m.err = s.budget.Admit(m.pack, size)
+		m.err = s.budget.Admit(m.pack)
 	} else if m.pack, m.digest, m.err = s.reader.scanBlob(ctx, b, algorithm, s.budget); m.err == nil {
 		s.reader.store(m.digest, m.pack)
 	}
@@ -158,7 +166,7 @@ func (s *stream) layer(name string, want digest.Digest, _ bool) (*blob, error) {
 		case m.digest != want:
 			return nil, wrongDigest(m.digest)
 		}
-		return m.pack, budget.Admit(m.pack, m.size)
+		return m.pack, budget.Admit(m.pack)
 	}}, nil
 }
 

@@ -96,7 +96,6 @@ func openImage(tb testing.TB, archive *txtar.Archive) *inspect.Image {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(func() { _ = image.Close() })
 	return image
 }
 

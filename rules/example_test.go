@@ -14,7 +14,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer image.Close()
 	t4, err := rules.NewHost("535.261.03", "Tesla T4")
 	if err != nil {
 		log.Fatal(err)

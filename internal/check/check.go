@@ -98,7 +98,6 @@ func (req Request) judge(ctx context.Context, source *inspect.Source, g group, r
 	} else if err != nil {
 		return err
 	}
-	defer image.Close()
 	img := (*facts.Handle)(image).Image()
 	// An image for another machine is a finding on a host, but not what --platform asked for.
 	if want, err := manifest.ParsePlatform(req.Inspect.Platform); err == nil {

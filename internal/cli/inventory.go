@@ -47,7 +47,6 @@ func (a *app) inventory(cmd *cobra.Command, f *inventoryFlags, reference string)
 	if err != nil {
 		return err
 	}
-	defer image.Close()
 	var loaded []string
 	if !f.installed {
 		results, err := rules.Check(cmd.Context(), image, nil, rules.Options{ListLoaded: true})

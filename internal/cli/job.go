@@ -151,7 +151,6 @@ func (a *app) runCheck(ctx context.Context, j *jobFlags, c *config.Config, req c
 			if filled.Image, err = inspect.Open(ctx, "dir:"+mount.Dir, inspect.Options{Limits: opts.Limits, NoCache: true}); err != nil {
 				return nil, fmt.Errorf("reading the mount at %s: %w", mount.Path, err)
 			}
-			defer filled.Image.Close()
 		}
 		req.Rules.Mounts = append(req.Rules.Mounts, filled)
 	}

@@ -47,7 +47,6 @@ It judges nothing, so the exit status is 0 even when a library is missing.`,
 			if err != nil {
 				return err
 			}
-			defer img.Close()
 			result, err := ldd.Resolve((*facts.Handle)(img).Image(), profiles[0], args[1], env)
 			if err != nil {
 				return err

@@ -19,7 +19,7 @@ func library(t *testing.T, name, statements string) *facts.File {
 		t.Fatal(err)
 	}
 	data := description.Bytes()
-	object, err := elfscan.Scan(bytes.NewReader(data), int64(len(data)), elfscan.Options{})
+	object, err := elfscan.Scan(t.Context(), bytes.NewReader(data), int64(len(data)), elfscan.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -47,7 +47,6 @@ func image(t testing.TB, text string) *facts.Image {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { img.Close() })
 	return (*facts.Handle)(img).Image()
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 	"github.com/imgcheck/imgcheck/internal/loader"
 )
 
@@ -31,9 +31,9 @@ func (c *Container) updateCache(pl plan, driver, others []string) {
 		sys.Cache = loader.Ldconfig(sys.Tree, sys.Machine, nil)
 		driver = nil
 	}
-	var promised []elfscan.CacheEntry
+	var promised []ldcache.Entry
 	for _, name := range slices.Concat(driver, others) {
-		promised = append(promised, elfscan.CacheEntry{Name: path.Base(name), Path: name, Flags: cacheFlags[sys.Machine]})
+		promised = append(promised, ldcache.Entry{Name: path.Base(name), Path: name, Flags: cacheFlags[sys.Machine]})
 	}
 	sys.Cache, sys.CacheRebuilt = append(promised, sys.Cache...), true
 }
@@ -45,8 +45,8 @@ var cacheFlags = map[elf.Machine]int32{
 }
 
 // shippedCache returns the entries of the image's ld.so.cache. The loader ignores one that it cannot read.
-func (c *Container) shippedCache() []elfscan.CacheEntry {
-	entries, _ := elfscan.ParseLoaderCache(c.text("/etc/ld.so.cache"))
+func (c *Container) shippedCache() []ldcache.Entry {
+	entries, _ := ldcache.Parse(c.text("/etc/ld.so.cache"))
 	return entries
 }
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
 const gkeHostFolder = "/home/kubernetes/bin/nvidia/lib64"
@@ -18,7 +18,7 @@ const gkeHostFolder = "/home/kubernetes/bin/nvidia/lib64"
 // libraryFolders lists where a machine may keep the driver: first where its loader finds it, then the usual places.
 func (r machineRoot) libraryFolders() []string {
 	var candidates []string
-	entries, _ := elfscan.ParseLoaderCache(r.read("/etc/ld.so.cache"))
+	entries, _ := ldcache.Parse(r.read("/etc/ld.so.cache"))
 	for _, entry := range entries {
 		if host.CapabilityFor(entry.Name) != "" {
 			candidates = append(candidates, path.Dir(r.resolve(entry.Path)))

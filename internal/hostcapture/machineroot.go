@@ -1,6 +1,7 @@
 package hostcapture
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -85,7 +86,7 @@ func (r machineRoot) scan(name string) (*elfscan.Object, error) {
 		return nil, err
 	}
 	defer file.Close()
-	object, err := elfscan.Scan(file, size, elfscan.Options{})
+	object, err := elfscan.Scan(context.Background(), file, size, elfscan.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", file.Name(), err)
 	}

@@ -3,12 +3,14 @@ package layer
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
 	"math/bits"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -35,13 +37,14 @@ const elfMemory = 16 << 20
 // A builder makes a pack. One goroutine adds entries in order, and passes on to
 // workers whatever does not need the stream.
 type builder struct {
-	budget     *Budget
-	compressed int64 // the layer's size
+	budget *Budget
 
 	ctx     context.Context // ends when a worker fails
 	workers *errgroup.Group
 	jobs    chan func() error
 	head    [facts.HeadSize]byte
+
+	footprint atomic.Int64
 
 	mu   sync.Mutex // guards pack.items, pack.blocks and open
 	pack *Pack
@@ -53,8 +56,8 @@ type openBlock struct {
 	data  []byte
 }
 
-func newBuilder(ctx context.Context, budget *Budget, compressed int64) *builder {
-	b := &builder{budget: budget, compressed: compressed, pack: new(Pack), open: make(map[facts.Kinds]*openBlock), jobs: make(chan func() error, 1024)}
+func newBuilder(ctx context.Context, budget *Budget) *builder {
+	b := &builder{budget: budget, pack: new(Pack), open: make(map[facts.Kinds]*openBlock), jobs: make(chan func() error, 1024)}
 	b.workers, b.ctx = errgroup.WithContext(ctx)
 	for range min(runtime.GOMAXPROCS(0), 4) {
 		b.workers.Go(b.work)
@@ -113,6 +116,7 @@ func (b *builder) finish(failure error) (*Pack, error) {
 	for _, open := range b.open {
 		b.seal(open)
 	}
+	b.pack.footprint = b.footprint.Load()
 	return b.pack, nil
 }
 
@@ -122,7 +126,7 @@ func (b *builder) grow(n int64) error {
 		return err
 	}
 	b.pack.unpacked += n
-	return b.budget.checkRatio(b.pack.unpacked, b.compressed)
+	return nil
 }
 
 // add takes an entry, and reads as much of a regular file's content as it needs.
@@ -150,8 +154,8 @@ func (b *builder) read(e *entry, content io.Reader) error {
 	if _, err := io.ReadFull(content, head); err != nil {
 		return err
 	}
-	if elfscan.HasMagic(head) {
-		return b.readELF(e, io.MultiReader(bytes.NewReader(head), content))
+	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
+		return b.readELF(e, io.MultiReader(bytes.NewReader(head), b.budget.parse(content)))
 	}
 
 	if skip := enginePreamble(e, head); skip > 0 {
@@ -181,7 +185,7 @@ func (b *builder) read(e *entry, content io.Reader) error {
 	return b.submit(e.size, func() (func() error, error) {
 		buffer := getBuffer(int(e.size))
 		data := (*buffer)[:e.size]
-		_, err := io.ReadFull(content, data[copy(data, head):])
+		_, err := io.ReadFull(b.budget.parse(content), data[copy(data, head):])
 		return func() error {
 			defer putBuffer(buffer)
 			if err := r.reduce(data, c); err != nil {
@@ -193,7 +197,7 @@ func (b *builder) read(e *entry, content io.Reader) error {
 }
 
 func (b *builder) readELF(e *entry, content io.Reader) error {
-	object, err := elfscan.Scan(content, e.size, elfscan.Options{MemoryLimit: elfMemory, MaxSymbols: b.budget.limits.Symbols})
+	object, err := elfscan.Scan(b.ctx, content, e.size, elfscan.Options{MemoryLimit: elfMemory, MaxSymbols: b.budget.limits.Symbols})
 	if errors.Is(err, elfscan.ErrLimit) {
 		return LimitError("max-symbols", "it has more symbols, or longer ones, than the %d allowed", b.budget.limits.Symbols)
 	}
@@ -228,15 +232,27 @@ func (b *builder) store(index int, c *facts.Content, problem string) error {
 			return b.budget.factsError()
 		}
 	}
-	// Facts are charged as they will be when decoded, since a check may ask for all of them.
-	const bytesPerWeight = 24
-	if err := b.budget.spendFacts(len(data) + len(problem) + bytesPerWeight*pkgdb.Weight(c.Records)); err != nil {
+	cost := footprint(c, len(data)+len(problem))
+	if err := b.budget.spendFacts(cost); err != nil {
 		return err
 	}
+	b.footprint.Add(cost)
 	if full := b.place(index, it, data); full != nil {
 		b.seal(full)
 	}
 	return nil
+}
+
+// footprint is the memory that facts take once decoded, since a check may ask
+// for all of them. A member of a list takes far more then than when encoded.
+func footprint(c *facts.Content, encoded int) int64 {
+	const perMember, perImport = 32, 56
+	members, imports := pkgdb.Weight(c.Records), 0
+	if o := c.ELF; o != nil {
+		members += len(o.Needed) + len(o.Filters) + len(o.Auxiliaries) + len(o.VersionDefs) + len(o.VersionNeeds) + len(o.Segments)
+		imports = len(o.Imports)
+	}
+	return int64(encoded) + perMember*int64(members) + perImport*int64(imports)
 }
 
 // place puts data in a block, and returns that block if it is now full.

@@ -43,8 +43,8 @@ func Sniff(head []byte) Compression {
 	return Plain
 }
 
-// Open returns the unpacked stream. Closing it does not close r.
-func (c Compression) Open(r io.Reader) (io.ReadCloser, error) {
+// open returns the unpacked stream. Closing it does not close r.
+func (c Compression) open(r io.Reader) (io.ReadCloser, error) {
 	switch c {
 	case Gzip:
 		z, err := inflate.NewReader(r)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path"
 	"slices"
@@ -20,7 +19,7 @@ func ScanDir(ctx context.Context, dir string, budget *Budget) (*Pack, error) {
 		return nil, err
 	}
 	defer root.Close()
-	w := dirWalker{builder: newBuilder(ctx, budget, math.MaxInt64), firstPath: make(map[fileID]string)}
+	w := dirWalker{builder: newBuilder(ctx, budget), firstPath: make(map[fileID]string)}
 	return w.finish(w.walk(root, "/"))
 }
 
@@ -100,12 +99,8 @@ func (w *dirWalker) readFile(dir *os.Root, name string, e entry) error {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s changed while it was being read", e.path)
 	}
-	return w.add(e, readerFunc(func(p []byte) (int, error) {
-		if w.ctx.Err() != nil {
-			return 0, context.Cause(w.ctx)
-		}
-		return file.Read(p)
-	}))
+	w.budget.Expect(e.size)
+	return w.add(e, counted(w.budget.receive(file), func(int64) error { return context.Cause(w.ctx) }))
 }
 
 // privateToRoot are the folders in which every distribution keeps something from other users.

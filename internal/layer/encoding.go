@@ -70,6 +70,7 @@ func (p *Pack) Encode(w io.Writer) error {
 func (p *Pack) encodeIndex() []byte {
 	var b wire.Buffer
 	b.Int(p.unpacked)
+	b.Int(p.footprint)
 	b.Len(len(p.items))
 	for _, it := range p.items {
 		b.Len(int(it.kinds))
@@ -127,7 +128,7 @@ func Decode(data []byte) (*Pack, error) {
 
 func (p *Pack) decodeIndex(index []byte) error {
 	in := wire.NewReader(index)
-	p.unpacked = in.Int()
+	p.unpacked, p.footprint = in.Int(), in.Int()
 	p.items = make([]item, in.Count(2))
 	for i := range p.items {
 		it := &p.items[i]

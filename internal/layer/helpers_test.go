@@ -43,6 +43,7 @@ func tarOf(tb testing.TB, specs ...string) []byte {
 }
 
 func scanBytes(tb testing.TB, data []byte, budget *Budget) (*Pack, error) {
+	budget.Expect(int64(len(data)))
 	return Scan(tb.Context(), Stream{Body: bytes.NewReader(data), Size: int64(len(data))}, budget)
 }
 

@@ -3,10 +3,11 @@ package layer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 )
 
-// Limits has the fields of inspect.Limits that concern layers, which documents them.
+// Limits has the fields of inspect.Limits, which documents them.
 type Limits struct {
 	UnpackedBytes    int64
 	CompressionRatio int
@@ -14,6 +15,7 @@ type Limits struct {
 	PathLength       int
 	Symbols          int
 	FactBytes        int64
+	IndexDepth       int
 }
 
 // ErrLimit is wrapped by every refusal to go past a limit.
@@ -24,29 +26,94 @@ func LimitError(flag, format string, args ...any) error {
 	return fmt.Errorf("%w: %s; if that is as it should be, raise --%s", ErrLimit, fmt.Sprintf(format, args...), flag)
 }
 
-// ratioFloor is the size up to which a layer may compress as well as it likes.
-// Honest ones do: useradd with a large id makes a lastlog of gigabytes of zeros.
-const ratioFloor = 4 << 30
+// What an image may hold beyond its share by the ratio. Honest ones need some:
+// useradd with a large id makes a lastlog of gigabytes of zeros. Bytes that are
+// parsed cost far more time than bytes that are skipped, so they get less.
+const (
+	unpackedAllowance = 4 << 30
+	parsedAllowance   = 256 << 20
+)
 
 // A Budget counts what the layers of one image have used, from several goroutines.
 type Budget struct {
-	limits                 Limits
-	unpacked, files, facts atomic.Int64
+	limits Limits
+
+	// Files are charged by their stated size, against the stated size of the layers.
+	stored, unpacked atomic.Int64
+	// These count bytes as they pass, which stops a bomb near its start.
+	received, parsed atomic.Int64
+
+	files, facts atomic.Int64
 }
 
 // NewBudget returns the budget for one image.
 func NewBudget(limits Limits) *Budget { return &Budget{limits: limits} }
 
-func (b *Budget) spendUnpacked(n int64) error {
-	if n < 0 || n > b.limits.UnpackedBytes || b.unpacked.Add(n) > b.limits.UnpackedBytes {
-		return LimitError("max-unpacked", "the image unpacks to more than %s", FormatSize(b.limits.UnpackedBytes))
-	}
-	return nil
+// Expect announces a layer of the given size, as stored. It must come before [Scan] or [Budget.Admit].
+func (b *Budget) Expect(size int64) {
+	const farPastAnyLayer = 1 << 44 // keeps the sum of false sizes from overflowing
+	b.stored.Add(min(size, farPastAnyLayer))
 }
 
-func (b *Budget) checkRatio(unpacked, compressed int64) error {
-	if unpacked > ratioFloor && unpacked/int64(b.limits.CompressionRatio) > compressed {
-		return LimitError("max-ratio", "the layer unpacks to more than %d times its %s", b.limits.CompressionRatio, FormatSize(compressed))
+// Decompress unpacks an archive of layers, at no higher a ratio than the layers
+// may have. They must then be scanned with [Stream.Counted] set.
+func (b *Budget) Decompress(c Compression, archive io.Reader) (io.ReadCloser, error) {
+	z, err := c.open(b.receive(archive))
+	if err != nil {
+		return nil, err
+	}
+	var total int64
+	return struct {
+		io.Reader
+		io.Closer
+	}{counted(z, func(n int64) error {
+		total += n
+		return b.checkRatio(total-unpackedAllowance, b.received.Load())
+	}), z}, nil
+}
+
+// counted tells count of the bytes that pass, and fails if count does.
+func counted(r io.Reader, count func(n int64) error) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := r.Read(p)
+		if refusal := count(int64(n)); refusal != nil {
+			return 0, refusal
+		}
+		return n, err
+	})
+}
+
+// receive counts bytes as they are stored.
+func (b *Budget) receive(r io.Reader) io.Reader {
+	return counted(r, func(n int64) error {
+		b.received.Add(n)
+		return nil
+	})
+}
+
+// parse counts the bytes of a file whose content is worked on.
+func (b *Budget) parse(r io.Reader) io.Reader {
+	return counted(r, func(n int64) error { return b.checkRatio(b.parsed.Add(n)-parsedAllowance, b.received.Load()) })
+}
+
+func (b *Budget) spendUnpacked(n int64) error {
+	if n < 0 || n > b.limits.UnpackedBytes {
+		return b.unpackedError()
+	}
+	total := b.unpacked.Add(n)
+	if total > b.limits.UnpackedBytes {
+		return b.unpackedError()
+	}
+	return b.checkRatio(total-unpackedAllowance, b.stored.Load())
+}
+
+func (b *Budget) unpackedError() error {
+	return LimitError("max-unpacked", "the image unpacks to more than %s", FormatSize(b.limits.UnpackedBytes))
+}
+
+func (b *Budget) checkRatio(unpacked, stored int64) error {
+	if unpacked > 0 && unpacked/int64(b.limits.CompressionRatio) > stored {
+		return LimitError("max-ratio", "%s of the image unpack to more than %d times as much", FormatSize(stored), b.limits.CompressionRatio)
 	}
 	return nil
 }
@@ -58,15 +125,15 @@ func (b *Budget) spendEntry(e *entry) error {
 	if b.files.Add(1) > int64(b.limits.Files) {
 		return LimitError("max-files", "the image has more than %d files", b.limits.Files)
 	}
-	return b.spendFacts(len(e.path) + len(e.link))
+	return b.spendFacts(int64(len(e.path) + len(e.link)))
 }
 
 func (b *Budget) pathError(name string, length int) error {
 	return LimitError("max-path", "%.80q has a path or link of %d bytes, and %d are allowed", name, length, b.limits.PathLength)
 }
 
-func (b *Budget) spendFacts(n int) error {
-	if b.facts.Add(int64(n)) > b.limits.FactBytes {
+func (b *Budget) spendFacts(n int64) error {
+	if b.facts.Add(n) > b.limits.FactBytes {
 		return b.factsError()
 	}
 	return nil
@@ -76,22 +143,17 @@ func (b *Budget) factsError() error {
 	return LimitError("max-facts", "the image's paths, symbols and scripts take more than %s of memory", FormatSize(b.limits.FactBytes))
 }
 
-// Admit charges a pack from the cache as if its layer had been scanned.
-func (b *Budget) Admit(p *Pack, compressed int64) error {
+// Admit charges a pack that was scanned before for the memory that it takes.
+func (b *Budget) Admit(p *Pack) error {
 	for i := range p.entries {
 		if err := b.spendEntry(&p.entries[i]); err != nil {
 			return err
 		}
 	}
-	for _, block := range p.blocks {
-		if err := b.spendFacts(block.size); err != nil {
-			return err
-		}
-	}
-	if err := b.spendUnpacked(p.unpacked); err != nil {
+	if err := b.spendFacts(p.footprint); err != nil {
 		return err
 	}
-	return b.checkRatio(p.unpacked, compressed)
+	return b.spendUnpacked(p.unpacked)
 }
 
 // FormatSize spells a number of bytes for people.

@@ -12,6 +12,7 @@ import (
 // Merge applies layers, lowest first. The notes say what the tree cannot tell.
 func Merge(ctx context.Context, packs []*Pack, budget *Budget) (tree *facts.Tree, notes []string, err error) {
 	m := merger{tree: facts.NewTree(), budget: budget}
+	m.tree.MaxPath = max(m.tree.MaxPath, budget.limits.PathLength)
 	for i, p := range packs {
 		if err := m.apply(ctx, i, p); err != nil {
 			return nil, nil, fmt.Errorf("layer %d of %d: %w", i+1, len(packs), err)
@@ -40,8 +41,8 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 	notedLink := false
 	for i := range p.entries {
 		e, f := &p.entries[i], &files[i]
-		if i%64 == 0 && ctx.Err() != nil {
-			return context.Cause(ctx)
+		if err := m.mayGoOn(ctx); err != nil {
+			return err
 		}
 		switch e.action {
 		case whiteout, opaque:
@@ -75,11 +76,21 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 		if len(f.Path) > m.budget.limits.PathLength {
 			return m.budget.pathError(f.Path, len(f.Path))
 		}
-		if m.tree.Footprint() > m.budget.limits.FactBytes {
-			return m.budget.factsError()
-		}
 	}
-	return nil
+	return m.mayGoOn(ctx)
+}
+
+// detoursPerFile turns the limit on files into one on the work of finding their places.
+const detoursPerFile = 32
+
+func (m *merger) mayGoOn(ctx context.Context) error {
+	switch limits := m.budget.limits; {
+	case m.tree.Footprint() > limits.FactBytes:
+		return m.budget.factsError()
+	case m.tree.Detours()/detoursPerFile > int64(limits.Files):
+		return LimitError("max-files", "the image's paths lead through more folders and links than those of %d files may", limits.Files)
+	}
+	return context.Cause(ctx)
 }
 
 // applyWhiteouts comes first, because whiteouts act on lower layers only, wherever they stand in the tar.
@@ -106,8 +117,8 @@ func (m *merger) applyWhiteouts(ctx context.Context, p *Pack) error {
 		if e.action != whiteout && e.action != opaque {
 			continue
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if err := m.mayGoOn(ctx); err != nil {
+			return err
 		}
 		dir := e.path
 		if e.action == whiteout {

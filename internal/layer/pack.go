@@ -19,7 +19,7 @@ import (
 )
 
 // formatVersion changes with the encoding of a pack, and with what is kept of a file.
-const formatVersion = 1
+const formatVersion = 2
 
 // Version names all that decides a pack's content, beside the layer's bytes.
 var Version = fmt.Sprintf("v%d.%d.%d.%d", formatVersion, elfscan.Version, pyscan.Version, pkgdb.Version)
@@ -29,10 +29,11 @@ type Pack struct {
 	// OnDamage, if set, is called when facts turn out not to decode.
 	OnDamage func()
 
-	unpacked int64 // bytes
-	entries  []entry
-	items    []item
-	blocks   []*block
+	unpacked  int64 // bytes
+	footprint int64 // of the items, decoded
+	entries   []entry
+	items     []item
+	blocks    []*block
 
 	failure atomic.Pointer[error]
 }

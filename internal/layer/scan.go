@@ -21,6 +21,8 @@ type Stream struct {
 	Body      io.Reader
 	Interrupt func() // may be nil
 	Size      int64
+	// Counted says that Body comes out of [Budget.Decompress], which has counted its stored bytes.
+	Counted bool
 	// Raw and Unpacked, where set, are written the bytes before and after
 	// decompression, for digests.
 	Raw, Unpacked io.Writer
@@ -40,7 +42,7 @@ var ErrCorrupt = errors.New("it is corrupt")
 // reducing small files each run in goroutines of their own, which end before it returns.
 func Scan(ctx context.Context, s Stream, budget *Budget) (*Pack, error) {
 	if s.Size > budget.limits.UnpackedBytes { // else endless padding could be sent, which unpacks to nothing
-		return nil, budget.spendUnpacked(s.Size)
+		return nil, budget.unpackedError()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var stages sync.WaitGroup
@@ -65,33 +67,33 @@ func Scan(ctx context.Context, s Stream, budget *Budget) (*Pack, error) {
 	raw := observe(source, s.Raw)
 
 	unpacked := newPipe(ctx, unpackedDepth)
-	stages.Go(func() { unpacked.decompress(raw) })
+	var stored io.Reader = raw
+	if !s.Counted {
+		stored = budget.receive(raw) // here, behind all that reads ahead
+	}
+	stages.Go(func() {
+		head, err := raw.peek()
+		if err != nil {
+			unpacked.end(err) // at io.EOF too: no bytes make an empty layer
+			return
+		}
+		unpacked.decompress(Sniff(head), stored)
+	})
 
-	b := newBuilder(ctx, budget, s.Size)
+	b := newBuilder(ctx, budget)
 	return b.finish(b.readTar(observe(unpacked, s.Unpacked)))
 }
 
 // decompress fills p from raw. A failure of raw itself passes through unchanged.
-func (p *pipe) decompress(raw *pipe) {
-	head, err := raw.peek()
-	if err != nil {
-		p.end(err) // at io.EOF too: no bytes make an empty layer
-		return
-	}
+func (p *pipe) decompress(c Compression, raw io.Reader) {
 	source := &watchedReader{r: raw}
-	z, err := Sniff(head).Open(source)
+	z, err := c.open(source)
 	if err != nil {
 		p.end(source.blame(err))
 		return
 	}
 	defer z.Close()
-	p.fill(readerFunc(func(into []byte) (int, error) {
-		n, err := z.Read(into)
-		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
-			err = source.blame(err)
-		}
-		return n, err
-	}))
+	p.fill(source.blaming(z))
 }
 
 type readerFunc func([]byte) (int, error)
@@ -113,6 +115,17 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 		w.err = err
 	}
 	return n, err
+}
+
+// blaming passes the failures of a decoder that reads from w through blame.
+func (w *watchedReader) blaming(decoder io.Reader) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := decoder.Read(p)
+		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
+			err = w.blame(err)
+		}
+		return n, err
+	})
 }
 
 // blame returns the source's failure if it had one, and else err as damage.
@@ -143,23 +156,14 @@ func (b *builder) readTar(stream io.Reader) error {
 	// Files are charged by their stated size before they are read. This charges
 	// what else there is: headers, and any bytes after the archive's end.
 	var seen int64
-	source := &watchedReader{r: readerFunc(func(p []byte) (int, error) {
-		n, err := stream.Read(p)
-		if seen += int64(n); seen > b.pack.unpacked {
-			if err := b.grow(seen - b.pack.unpacked); err != nil {
-				return 0, err
-			}
+	source := &watchedReader{r: counted(stream, func(n int64) error {
+		if seen += n; seen > b.pack.unpacked {
+			return b.grow(seen - b.pack.unpacked)
 		}
-		return n, err
+		return nil
 	})}
 	archive := tar.NewReader(source)
-	content := readerFunc(func(p []byte) (int, error) {
-		n, err := archive.Read(p)
-		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
-			err = source.blame(err)
-		}
-		return n, err
-	})
+	content := source.blaming(archive)
 	for {
 		header, err := archive.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end

@@ -154,6 +154,62 @@ func TestOddMembers(t *testing.T) {
 	}
 }
 
+// linkChain leads l0 through 39 links, each with the next one's number in its target, and writes files beneath it.
+func linkChain(tb testing.TB, target string, files int) []byte {
+	specs := []string{"l39/"}
+	for i := range 39 {
+		specs = append(specs, fmt.Sprintf("l%d -> "+target, i, i+1))
+	}
+	return tarOf(tb, append(specs, slices.Repeat([]string{"l0/x"}, files)...)...)
+}
+
+// zeros is a gzip member of a mebibyte, which can be repeated at no cost.
+var zeros = gzipped(make([]byte, 1<<20))
+
+func TestAllowancesAreTheImagesAndNotEachLayers(t *testing.T) {
+	pack := &Pack{unpacked: 3 << 30}
+	budget := NewBudget(roomy)
+	budget.Expect(1 << 20)
+	if err := budget.Admit(pack); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, budget.Admit(pack), "--max-ratio")
+}
+
+func TestBytesThatAreParsedGetTheSmallerAllowance(t *testing.T) {
+	layer := func(name string) []byte {
+		return bytes.Repeat(append(gzipped(headerOnly(t, &tar.Header{Name: name, Size: 1 << 20})), zeros...), 400)
+	}
+	limits := roomy
+	limits.CompressionRatio = 20
+	if _, err := tryImage(t, limits, layer("lastlog")); err != nil {
+		t.Error(err)
+	}
+	_, err := tryImage(t, limits, layer("conda-meta/a.json"))
+	wantError(t, err, "--max-ratio")
+}
+
+func TestTheRatioHoldsForAnArchiveOfLayers(t *testing.T) {
+	z, err := NewBudget(roomy).Decompress(Zstd, bytes.NewReader(bytes.Repeat(compress(make([]byte, 1<<20)), 5<<10)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer z.Close()
+	_, err = io.Copy(io.Discard, z)
+	wantError(t, err, "--max-ratio")
+}
+
+func TestACachedPackCostsWhatItsScanDid(t *testing.T) {
+	scanned, admitted := NewBudget(roomy), NewBudget(roomy)
+	pack, err := scanBytes(t, seedLayer(t), scanned)
+	if err == nil {
+		pack, err = Decode(encoded(t, pack))
+	}
+	if err != nil || admitted.Admit(pack) != nil || admitted.facts.Load() != scanned.facts.Load() {
+		t.Error(err, admitted.facts.Load(), scanned.facts.Load())
+	}
+}
+
 func TestLimits(t *testing.T) {
 	with := func(change func(*Limits)) Limits {
 		l := roomy
@@ -165,15 +221,18 @@ func TestLimits(t *testing.T) {
 		layers [][]byte
 		flag   string
 	}{
-		"stated size":         {roomy, [][]byte{headerOnly(t, &tar.Header{Name: "a", Size: 1 << 62})}, "max-unpacked"},
-		"ratio":               {roomy, [][]byte{gzipped(headerOnly(t, &tar.Header{Name: "a", Size: 5 << 30}))}, "max-ratio"},
-		"bytes after the end": {with(func(l *Limits) { l.UnpackedBytes = 1 << 20 }), [][]byte{gzipped(make([]byte, 2<<20))}, "max-unpacked"},
-		"files of all layers": {with(func(l *Limits) { l.Files = 3 }), layersOf(t, "a, b | c, d"), "max-files"},
-		"path":                {roomy, layersOf(t, strings.Repeat("a/", 3000)), "max-path"},
-		"path through links":  {with(func(l *Limits) { l.PathLength = 20 }), layersOf(t, "l -> 0123456789abcde, l/0123456789"), "max-path"},
-		"implied folders":     {with(func(l *Limits) { l.FactBytes = 1 << 20 }), layersOf(t, strings.Repeat("a/", 2000)), "max-facts"},
-		"kept text":           {with(func(l *Limits) { l.FactBytes = 4000 }), [][]byte{bulky(t)}, "max-facts"},
-		"symbols":             {with(func(l *Limits) { l.Symbols = 2 }), [][]byte{tarOf(t, "a="+library(t, "defines a b c d"))}, "max-symbols"},
+		"stated size":          {roomy, [][]byte{headerOnly(t, &tar.Header{Name: "a", Size: 1 << 62})}, "max-unpacked"},
+		"ratio":                {roomy, [][]byte{gzipped(headerOnly(t, &tar.Header{Name: "a", Size: 5 << 30}))}, "max-ratio"},
+		"bytes after the end":  {with(func(l *Limits) { l.UnpackedBytes = 1 << 20 }), [][]byte{gzipped(make([]byte, 2<<20))}, "max-unpacked"},
+		"files of all layers":  {with(func(l *Limits) { l.Files = 3 }), layersOf(t, "a, b | c, d"), "max-files"},
+		"path":                 {roomy, layersOf(t, strings.Repeat("a/", 3000)), "max-path"},
+		"path through links":   {with(func(l *Limits) { l.PathLength = 20 }), layersOf(t, "l -> 0123456789abcde, l/0123456789"), "max-path"},
+		"implied folders":      {with(func(l *Limits) { l.FactBytes = 1 << 20 }), layersOf(t, strings.Repeat("a/", 2000)), "max-facts"},
+		"folders behind links": {with(func(l *Limits) { l.FactBytes = 1 << 24 }), [][]byte{linkChain(t, "l%d/"+strings.Repeat("a/", 2000), 1)}, "max-path"},
+		"ways through links":   {with(func(l *Limits) { l.Files = 10_000 }), [][]byte{linkChain(t, strings.Repeat("./", 2000)+"l%d", 100)}, "max-files"},
+		"lists once decoded":   {with(func(l *Limits) { l.FactBytes = 20_000 }), [][]byte{tarOf(t, "a="+library(t, "needs"+strings.Repeat(" a", 1000)))}, "max-facts"},
+		"kept text":            {with(func(l *Limits) { l.FactBytes = 4000 }), [][]byte{bulky(t)}, "max-facts"},
+		"symbols":              {with(func(l *Limits) { l.Symbols = 2 }), [][]byte{tarOf(t, "a="+library(t, "defines a b c d"))}, "max-symbols"},
 	} {
 		if _, err := tryImage(t, c.limits, c.layers...); !errors.Is(err, ErrLimit) || !strings.HasSuffix(err.Error(), "--"+c.flag) {
 			t.Errorf("%s: %v", name, err)

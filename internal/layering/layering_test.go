@@ -16,7 +16,7 @@ const module = "github.com/imgcheck/imgcheck/"
 
 // levels lists the packages from the bottom up. A package imports only from levels below its own, and from its own folder.
 var levels = []string{
-	"elfscan environ pyscan inflate wire suggest safetext version atomicfile dockerfile testenv testimage",
+	"elfscan ldcache environ pyscan inflate wire suggest safetext version atomicfile dockerfile testenv testimage",
 	"pkgdb textfile",
 	"facts",
 	"layer cuda loader",

@@ -44,7 +44,6 @@ machine arm64
 func open(t *testing.T, reference string) *facts.Image {
 	image, err := inspect.Open(t.Context(), reference, inspect.Options{NoCache: true})
 	must(t, err)
-	t.Cleanup(func() { must(t, image.Close()) })
 	return (*facts.Handle)(image).Image()
 }
 

@@ -4,15 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
 const standardCache = "/etc/ld.so.cache"
 
 // cacheIndex is ld.so.cache by soname. Entries of one name keep their order.
-type cacheIndex map[string][]elfscan.CacheEntry
+type cacheIndex map[string][]ldcache.Entry
 
-func indexCache(entries []elfscan.CacheEntry) cacheIndex {
+func indexCache(entries []ldcache.Entry) cacheIndex {
 	index := make(cacheIndex, len(entries))
 	for _, e := range entries {
 		index[e.Name] = append(index[e.Name], e)
@@ -35,7 +35,7 @@ func (p *Process) loadCache() cacheIndex {
 	}
 	return p.memo.cache(cacheKey{file: file}, func() cacheIndex {
 		data, _ := file.Text()
-		entries, err := elfscan.ParseLoaderCache(data)
+		entries, err := ldcache.Parse(data)
 		if err != nil {
 			return nil // ld.so ignores a damaged cache without a word
 		}

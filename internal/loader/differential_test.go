@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 	"github.com/imgcheck/imgcheck/internal/loader"
 )
 
@@ -94,7 +94,7 @@ func (c *libc) build(t *testing.T, root string, tree *facts.Tree, g graph) strin
 	}
 	data, err := os.ReadFile(root + "/etc/ld.so.cache")
 	must(t, err)
-	want, err := elfscan.ParseLoaderCache(data)
+	want, err := ldcache.Parse(data)
 	must(t, err)
 	for i, e := range want {
 		if e.Flags == 1 { // older versions mark a 32-bit library that needs no libc, to no effect

@@ -19,7 +19,6 @@ func treeOf(tb testing.TB, archive *txtar.Archive) *facts.Tree {
 	must(tb, built.WriteLayout(dir))
 	image, err := inspect.Open(tb.Context(), "oci:"+dir, inspect.Options{NoCache: true})
 	must(tb, err)
-	tb.Cleanup(func() { must(tb, image.Close()) })
 	return (*facts.Handle)(image).Image().Tree
 }
 

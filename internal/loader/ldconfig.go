@@ -11,16 +11,17 @@ import (
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
 // Ldconfig returns what `ldconfig first...` would cache: the libraries in those
 // folders, in the ones that /etc/ld.so.conf names and in the default ones. Like
 // ldconfig it makes each soname a link to the newest file, so tree should be an
 // overlay.
-func Ldconfig(tree *facts.Tree, machine elf.Machine, first []string) []elfscan.CacheEntry {
+func Ldconfig(tree *facts.Tree, machine elf.Machine, first []string) []ldcache.Entry {
 	k := systemLinker(tree, machine)
 	dirs := slices.Concat(first, configuredDirs(tree, "/etc/ld.so.conf", map[*facts.File]bool{}), trustedDirs(k))
-	var entries []elfscan.CacheEntry
+	var entries []ldcache.Entry
 	scanned := map[string]bool{}
 	scan := func(dir, hwcap string) bool {
 		f, err := tree.Stat(dir)
@@ -41,7 +42,7 @@ func Ldconfig(tree *facts.Tree, machine elf.Machine, first []string) []elfscan.C
 		}
 	}
 	// Among equals the earlier folder stays first, and so wins.
-	slices.SortStableFunc(entries, func(a, b elfscan.CacheEntry) int {
+	slices.SortStableFunc(entries, func(a, b ldcache.Entry) int {
 		if c := cmp.Or(compareNames(b.Name, a.Name), cmp.Compare(b.Flags, a.Flags)); c != 0 {
 			return c
 		}
@@ -113,7 +114,7 @@ type candidate struct {
 	alias bool // a link that stands for itself, not a file to link the soname to
 }
 
-func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []elfscan.CacheEntry {
+func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []ldcache.Entry {
 	best := map[string]candidate{}
 	for _, entry := range tree.ReadDir(dir) {
 		c := candidate{name: path.Base(entry.Path), file: entry}
@@ -144,7 +145,7 @@ func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []e
 			best[key] = c
 		}
 	}
-	var entries []elfscan.CacheEntry
+	var entries []ldcache.Entry
 	for _, soname := range slices.Sorted(maps.Keys(best)) {
 		c := best[soname]
 		at := join(dir, soname)
@@ -153,7 +154,7 @@ func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []e
 		} else if !c.alias && !strings.Contains(soname, "/") {
 			linkSoname(tree, at, c)
 		}
-		entries = append(entries, elfscan.CacheEntry{Name: soname, Path: at, Flags: architectureOf(c.file.ELF()).cacheFlags, HWCap: hwcap})
+		entries = append(entries, ldcache.Entry{Name: soname, Path: at, Flags: architectureOf(c.file.ELF()).cacheFlags, HWCap: hwcap})
 	}
 	return entries
 }

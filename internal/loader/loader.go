@@ -13,6 +13,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
 // System is the container and the machine that processes start in. Neither it
@@ -26,7 +27,7 @@ type System struct {
 	Platform string      // glibc's $PLATFORM where it is not the kernel's: "haswell" on Intel CPUs
 	User     *User       // nil: root, or unknown
 
-	Cache        []elfscan.CacheEntry
+	Cache        []ldcache.Entry
 	CacheRebuilt bool // use Cache in place of /etc/ld.so.cache
 
 	// Provides answers for host libraries whose symbols are unknown, and is

@@ -6,6 +6,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
 // Memo remembers which library defines which imports of which object, so that
@@ -123,7 +124,7 @@ func (m *Memo) absent(importer *elfscan.Object, file string, library *elfscan.Ob
 // cacheKey identifies an ld.so.cache: a file of the image, or a rebuilt list.
 type cacheKey struct {
 	file    *facts.File
-	first   *elfscan.CacheEntry
+	first   *ldcache.Entry
 	entries int
 }
 

@@ -148,9 +148,9 @@ func writeFile(t *testing.T, root string, f file) {
 
 func addFile(t *testing.T, tree *facts.Tree, f file) {
 	content := facts.Content{Link: f.link, Text: f.data, Size: int64(len(f.data))}
-	if elfscan.HasMagic(f.data) {
+	if bytes.HasPrefix(f.data, []byte(elf.ELFMAG)) {
 		var err error
-		content.ELF, err = elfscan.Scan(bytes.NewReader(f.data), content.Size, elfscan.Options{})
+		content.ELF, err = elfscan.Scan(t.Context(), bytes.NewReader(f.data), content.Size, elfscan.Options{})
 		must(t, err)
 	}
 	added := facts.NewFile(f.path, f.mode, content)

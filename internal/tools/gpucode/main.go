@@ -45,7 +45,6 @@ func compare(program, root string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer opened.Close()
 	img := (*facts.Handle)(opened).Image()
 	ours := map[string][]string{}
 	for _, c := range inventory.Take(img, nil).Components {

@@ -1,4 +1,5 @@
-package elfscan
+// Package ldcache reads glibc's ld.so.cache. Start with [Parse].
+package ldcache
 
 import (
 	"bytes"
@@ -7,8 +8,8 @@ import (
 	"strings"
 )
 
-// A CacheEntry is one library in ld.so.cache.
-type CacheEntry struct {
+// An Entry is one library in ld.so.cache.
+type Entry struct {
 	Name, Path string
 	Flags      int32  // the kind of library and its architecture, such as 0x0303 for x86-64
 	HWCap      string // the glibc-hwcaps folder that it lies in, such as "x86-64-v3"
@@ -36,13 +37,16 @@ const (
 	cacheISALevelMask   = 0x3ff << 32
 )
 
+// maxName bounds a name or a path, as PATH_MAX does.
+const maxName = 4096
+
 var errCacheTruncated = errors.New("ld.so.cache is truncated")
 
-// ParseLoaderCache reads glibc's ld.so.cache, in the old, the new or the
+// Parse reads glibc's ld.so.cache, in the old, the new or the
 // combined format, and returns the entries in file order. Like the loader, it
 // prefers the new part of a combined file and passes over entries whose
 // strings lie outside the file.
-func ParseLoaderCache(data []byte) ([]CacheEntry, error) {
+func Parse(data []byte) ([]Entry, error) {
 	if bytes.HasPrefix(data, []byte(newCacheMagic)) {
 		return parseNewCache(data, 0)
 	}
@@ -57,12 +61,12 @@ func ParseLoaderCache(data []byte) ([]CacheEntry, error) {
 	if end > uint64(len(data)) {
 		return nil, errCacheTruncated
 	}
-	for _, start := range []uint64{alignUp(end, 8), end} { // 32-bit x86 aligns to four bytes
+	for _, start := range []uint64{(end + 7) &^ 7, end} { // 32-bit x86 aligns to four bytes
 		if start < uint64(len(data)) && bytes.HasPrefix(data[start:], []byte(newCacheMagic)) {
 			return parseNewCache(data, start)
 		}
 	}
-	var entries []CacheEntry
+	var entries []Entry
 	text := string(data[end:])
 	for raw := data[oldCacheHeaderSize:end]; len(raw) > 0; raw = raw[oldCacheEntrySize:] {
 		if entry, ok := cacheEntry(raw, order, text); ok {
@@ -72,7 +76,7 @@ func ParseLoaderCache(data []byte) ([]CacheEntry, error) {
 	return entries, nil
 }
 
-func parseNewCache(file []byte, start uint64) ([]CacheEntry, error) {
+func parseNewCache(file []byte, start uint64) ([]Entry, error) {
 	data := file[start:]
 	if len(data) < newCacheHeaderSize {
 		return nil, errCacheTruncated
@@ -87,7 +91,7 @@ func parseNewCache(file []byte, start uint64) ([]CacheEntry, error) {
 	}
 	text := string(data)
 	folders := hwcapsIndex(file, uint64(order.Uint32(data[32:])), order)
-	var entries []CacheEntry
+	var entries []Entry
 	for raw := data[newCacheHeaderSize:end]; len(raw) > 0; raw = raw[newCacheEntrySize:] {
 		entry, ok := cacheEntry(raw, order, text)
 		if !ok {
@@ -127,10 +131,10 @@ func hwcapsIndex(file []byte, offset uint64, order binary.ByteOrder) []byte {
 	return nil
 }
 
-func cacheEntry(raw []byte, order binary.ByteOrder, text string) (CacheEntry, bool) {
+func cacheEntry(raw []byte, order binary.ByteOrder, text string) (Entry, bool) {
 	name, hasName := cacheString(text, order.Uint32(raw[4:]))
 	path, hasPath := cacheString(text, order.Uint32(raw[8:]))
-	return CacheEntry{Name: name, Path: path, Flags: int32(order.Uint32(raw))}, hasName && hasPath
+	return Entry{Name: name, Path: path, Flags: int32(order.Uint32(raw))}, hasName && hasPath
 }
 
 func cacheString(text string, offset uint32) (string, bool) {
@@ -138,8 +142,6 @@ func cacheString(text string, offset uint32) (string, bool) {
 		return "", false
 	}
 	text = text[offset:]
-	s, _, ok := strings.Cut(text[:min(len(text), maxLoaderCacheName)], "\x00")
+	s, _, ok := strings.Cut(text[:min(len(text), maxName)], "\x00")
 	return s, ok
 }
-
-func alignUp(n, to uint64) uint64 { return (n + to - 1) / to * to }
