@@ -50,7 +50,23 @@ func (s *scanner) readDynamic() error {
 	if err := d.readVersionDefs(); err != nil {
 		return err
 	}
+	if err := d.checkRelocationFormat(); err != nil {
+		return err
+	}
 	return d.readSymbols()
+}
+
+// checkRelocationFormat mirrors the assertions with which glibc aborts.
+func (d *dynamic) checkRelocationFormat() error {
+	onlyRela := d.object.Machine == elf.EM_X86_64 || d.object.Machine == elf.EM_AARCH64
+	kind := elf.DynTag(d.tags[elf.DT_PLTREL])
+	if d.has(elf.DT_PLTREL) && kind != elf.DT_RELA && (kind != elf.DT_REL || onlyRela && d.wide) {
+		return damaged("DT_PLTREL names no kind of relocation that the machine has")
+	}
+	if d.has(elf.DT_RELA) && d.has(elf.DT_RELAENT) && d.tags[elf.DT_RELAENT] != 3*d.wordSize() {
+		return damaged("DT_RELAENT is not the size of a relocation")
+	}
+	return nil
 }
 
 func (s *scanner) dynamicEntries() ([]dynamicEntry, error) {

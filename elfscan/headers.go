@@ -66,14 +66,8 @@ func (s *scanner) readHeader(head []byte) error {
 		return damaged("invalid ELF data encoding %d", head[elf.EI_DATA])
 	case !s.isLoadable():
 		return nil
-	case elf.Version(head[elf.EI_VERSION]) != elf.EV_CURRENT:
-		return damaged("ELF file version ident does not match current one")
-	case s.u32(head[20:]) != uint64(elf.EV_CURRENT):
-		return damaged("ELF file version does not match current one")
-	// The kernel ignores the padding, and AppImage programs keep their mark there.
-	case o.Type == elf.ET_DYN && !bytes.Equal(head[elf.EI_PAD:elf.EI_NIDENT], make([]byte, elf.EI_NIDENT-elf.EI_PAD)) && string(head[8:10]) != "AI":
-		return damaged("nonzero padding in e_ident")
 	}
+	s.identityFault = s.checkIdentity(head)
 	s.programOffset, s.sectionOffset = s.word(head[s.pick(28, 32):]), s.word(head[s.pick(32, 40):])
 	sizes := head[s.pick(42, 54):]
 	if s.u16(sizes) != s.programSize() {
@@ -84,6 +78,25 @@ func (s *scanner) readHeader(head []byte) error {
 		s.sectionCount, s.sectionNames = s.u16(sizes[6:]), s.u16(sizes[8:])
 	}
 	return nil
+}
+
+// checkIdentity makes the checks that glibc makes of a library, and the kernel does not of a program.
+func (s *scanner) checkIdentity(head []byte) error {
+	switch {
+	case elf.Version(head[elf.EI_VERSION]) != elf.EV_CURRENT:
+		return damaged("ELF file version ident does not match current one")
+	case len(bytes.TrimLeft(head[elf.EI_PAD:elf.EI_NIDENT], "\x00")) > 0:
+		return damaged("nonzero padding in e_ident")
+	case s.u32(head[20:]) != uint64(elf.EV_CURRENT):
+		return damaged("ELF file version does not match current one")
+	}
+	return nil
+}
+
+// isProgram leaves out the likes of libc, which name an interpreter so that they can be run too.
+func (s *scanner) isProgram() bool {
+	o := s.object
+	return o.Type == elf.ET_EXEC || o.Flags1&elf.DF_1_PIE != 0 || o.Interpreter != "" && o.Soname == ""
 }
 
 type program struct {

@@ -51,6 +51,9 @@ func Scan(ctx context.Context, r io.Reader, size int64, opts Options) (*Object, 
 	defer s.store.close()
 
 	err := s.scan(&stream{in: in, size: s.size})
+	if s.identityFault != nil && !s.isProgram() && ignoreDamage(err) == nil {
+		err = s.identityFault // the loader meets it before any other
+	}
 	var fault damage
 	if errors.As(err, &fault) {
 		s.object.Damage = string(fault)
@@ -82,6 +85,8 @@ type scanner struct {
 	maxSymbols uint64
 
 	layout
+	identityFault error // counts only if the file turns out to be a library
+
 	programs []program
 	sections []section
 	store    store

@@ -209,6 +209,8 @@ func TestDamage(t *testing.T) {
 		"truncated: the file has 1000 bytes":                file[:1000],
 		"the symbol table lies outside":                     withTag(t, file, elf.DT_SYMTAB, 1<<40),
 		"a relocation table lies outside":                   withTag(t, file, elf.DT_PLTRELSZ, 1<<62),
+		"DT_PLTREL":                                         withTag(t, file, elf.DT_PLTREL, uint64(elf.DT_REL)),
+		"DT_RELAENT":                                        withTag(t, file, elf.DT_RELAENT, 16),
 		"a name lies outside the string table":              withTag(t, file, elf.DT_NEEDED, 1<<30),
 	} {
 		if got := scan(t, b).Damage; !strings.HasPrefix(got, want) {
@@ -216,6 +218,16 @@ func TestDamage(t *testing.T) {
 		}
 	}
 	equal(t, "machine of a file that is too short", scan(t, file[:40]).Machine, elf.EM_X86_64)
+}
+
+// AppImage keeps its mark in the padding, and packers spoil the rest.
+func TestTheKernelIgnoresAProgramsIdentity(t *testing.T) {
+	for _, offset := range []int{elf.EI_VERSION, elf.EI_PAD + 3, 20} {
+		file := build(t, "interpreter /lib/ld.so", "needs libc.so.6")
+		file[offset] = 7
+		o := scan(t, file)
+		equal(t, "damage and needs", append(o.Needed, o.Damage), []string{"libc.so.6", ""})
+	}
 }
 
 func TestTruncationIsDamageOnlyWithinSegments(t *testing.T) {

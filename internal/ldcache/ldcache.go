@@ -27,7 +27,8 @@ const (
 	newCacheMagic      = "glibc-ld.so.cache1.1"
 	newCacheHeaderSize = 48
 	newCacheEntrySize  = 24
-	cacheBigEndian     = 3
+	// The lowest two bits of the header's flags, unless all flags are zero.
+	cacheLittleEndian, cacheBigEndian = 2, 3
 
 	cacheExtensionMagic = 0xeaa42174
 	cacheHWCapsTag      = 1
@@ -82,8 +83,11 @@ func parseNewCache(file []byte, start uint64) ([]Entry, error) {
 		return nil, errCacheTruncated
 	}
 	var order binary.ByteOrder = binary.LittleEndian
-	if data[28]&3 == cacheBigEndian {
+	switch flags := data[28]; {
+	case flags&3 == cacheBigEndian:
 		order = binary.BigEndian
+	case flags != 0 && flags&3 != cacheLittleEndian:
+		return nil, errors.New("ld.so.cache states no valid byte order")
 	}
 	end := newCacheHeaderSize + newCacheEntrySize*uint64(order.Uint32(data[20:]))
 	if end > uint64(len(data)) {

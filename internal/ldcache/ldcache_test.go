@@ -77,7 +77,8 @@ func TestFaults(t *testing.T) {
 			t.Errorf("%s: %v, %v", name, entries, err)
 		}
 	}
-	for _, cache := range [][]byte{nil, []byte("text"), newCache(0)[:60], []byte(oldCacheMagic + "\x00\xff\xff\xff\xff")} {
+	withFlags := func(flags byte) []byte { return slices.Replace(newCache(0), 28, 29, flags) }
+	for _, cache := range [][]byte{withFlags(1), withFlags(4), nil, []byte("text"), newCache(0)[:60], []byte(oldCacheMagic + "\x00\xff\xff\xff\xff")} {
 		if _, err := Parse(cache); err == nil {
 			t.Errorf("%q was accepted", cache)
 		}
