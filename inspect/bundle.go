@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -92,7 +91,7 @@ func readJSON[T any](files bundle, name string, into *T) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, into); err != nil {
+	if err := manifest.Decode(data, into); err != nil {
 		return fmt.Errorf("%s is damaged (%w); build or save the image again", name, err)
 	}
 	return nil

@@ -135,6 +135,8 @@ func TestALyingRegistryPoisonsNothing(t *testing.T) {
 	target.Store(new("/manifests/a"))
 	lie.Store(new([]byte("<html>Sign in to the Wi-Fi</html>")))
 	wantError(t, repository+":a", opts, "not JSON")
+	lie.Store(new([]byte{}))
+	wantError(t, repository+":a", opts, "empty manifest")
 }
 
 func TestCancellation(t *testing.T) {

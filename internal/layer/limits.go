@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,7 @@ func LimitError(flag, format string, args ...any) error {
 // parsed cost far more time than bytes that are skipped, so they get less.
 const (
 	unpackedAllowance = 4 << 30
-	parsedAllowance   = 256 << 20
+	parsedAllowance   = 32 << 20
 )
 
 // A Budget counts what the layers of one image have used, from several goroutines.
@@ -91,9 +92,17 @@ func (b *Budget) receive(r io.Reader) io.Reader {
 	})
 }
 
-// parse counts the bytes of a file whose content is worked on.
+// parse counts the bytes of a file whose content is worked on. Zeros count for
+// an eighth: they are quick, and an honest program may hold large arrays of them.
 func (b *Budget) parse(r io.Reader) io.Reader {
-	return counted(r, func(n int64) error { return b.checkRatio(b.parsed.Add(n)-parsedAllowance, b.received.Load()) })
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := r.Read(p)
+		parsed := b.parsed.Add(int64(n - bytes.Count(p[:n], []byte{0})*7/8))
+		if refusal := b.checkRatio(parsed-parsedAllowance, b.received.Load()); refusal != nil {
+			return 0, refusal
+		}
+		return n, err
+	})
 }
 
 func (b *Budget) spendUnpacked(n int64) error {
@@ -113,7 +122,7 @@ func (b *Budget) unpackedError() error {
 
 func (b *Budget) checkRatio(unpacked, stored int64) error {
 	if unpacked > 0 && unpacked/int64(b.limits.CompressionRatio) > stored {
-		return LimitError("max-ratio", "%s of the image unpack to more than %d times as much", FormatSize(stored), b.limits.CompressionRatio)
+		return LimitError("max-ratio", "%s of compressed data unpacks to more than %d times its size", FormatSize(stored), b.limits.CompressionRatio)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -163,9 +164,6 @@ func linkChain(tb testing.TB, target string, files int) []byte {
 	return tarOf(tb, append(specs, slices.Repeat([]string{"l0/x"}, files)...)...)
 }
 
-// zeros is a gzip member of a mebibyte, which can be repeated at no cost.
-var zeros = gzipped(make([]byte, 1<<20))
-
 func TestAllowancesAreTheImagesAndNotEachLayers(t *testing.T) {
 	pack := &Pack{unpacked: 3 << 30}
 	budget := NewBudget(roomy)
@@ -177,16 +175,18 @@ func TestAllowancesAreTheImagesAndNotEachLayers(t *testing.T) {
 }
 
 func TestBytesThatAreParsedGetTheSmallerAllowance(t *testing.T) {
-	layer := func(name string) []byte {
-		return bytes.Repeat(append(gzipped(headerOnly(t, &tar.Header{Name: name, Size: 1 << 20})), zeros...), 400)
-	}
 	limits := roomy
 	limits.CompressionRatio = 20
-	if _, err := tryImage(t, limits, layer("lastlog")); err != nil {
-		t.Error(err)
+	for _, c := range []struct {
+		name    string
+		filler  byte
+		refused bool
+	}{{"data.bin", 'x', false}, {"conda-meta/a.json", 'x', true}, {"conda-meta/a.json", 0, false}} {
+		file := append(headerOnly(t, &tar.Header{Name: c.name, Size: 1 << 20}), bytes.Repeat([]byte{c.filler}, 1<<20)...)
+		if _, err := tryImage(t, limits, bytes.Repeat(gzipped(file), 48)); errors.Is(err, ErrLimit) != c.refused || err != nil && !c.refused {
+			t.Errorf("%+v: %v", c, err)
+		}
 	}
-	_, err := tryImage(t, limits, layer("conda-meta/a.json"))
-	wantError(t, err, "--max-ratio")
 }
 
 func TestTheRatioHoldsForAnArchiveOfLayers(t *testing.T) {
@@ -328,6 +328,9 @@ func FuzzDecode(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(encoded(f, seed), seed.encodeIndex(), first)
+	for _, e := range []entry{{path: "/d", mode: fs.ModeDir | fs.ModeSymlink}, {path: "/d/."}, {path: "//d"}} {
+		f.Add([]byte{}, (&Pack{entries: []entry{{path: "/d/h"}, e}}).encodeIndex(), first)
+	}
 	f.Fuzz(func(t *testing.T, whole, index, first []byte) {
 		if pack, err := Decode(whole); err == nil {
 			exercise(t, pack)

@@ -4,7 +4,9 @@ import (
 	"archive/tar"
 	"bytes"
 	_ "crypto/sha256"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -146,13 +148,25 @@ func TestPrune(t *testing.T) {
 	}
 }
 
+// FuzzEntry gives each body a sound header and checksum, so that it reaches the decoder.
 func FuzzEntry(f *testing.F) {
 	var sound bytes.Buffer
-	must(f, encode(&sound, one, somePack(f)))
+	must(f, somePack(f).Encode(&sound))
 	f.Add(sound.Bytes())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := decode(one, data); err == nil && !bytes.HasPrefix(data, []byte(header(one))) {
+	f.Fuzz(func(t *testing.T, body []byte) {
+		entry := append([]byte(header(one)), body...)
+		entry = binary.BigEndian.AppendUint32(entry, crc32.Checksum(entry, castagnoli))
+		if _, err := decode(two, entry); err == nil {
 			t.Error("accepted another layer's entry")
+		}
+		pack, err := decode(one, entry)
+		if err != nil {
+			return
+		}
+		var again bytes.Buffer
+		must(t, encode(&again, one, pack))
+		if _, err := decode(one, again.Bytes()); err != nil {
+			t.Errorf("an entry that was accepted cannot be stored again: %v", err)
 		}
 	})
 }

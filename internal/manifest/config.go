@@ -47,7 +47,7 @@ func ParseConfig(data []byte, layers []v1.Descriptor) (*Image, error) {
 			EmptyLayer bool   `json:"empty_layer"`
 		}
 	}
-	if err := json.Unmarshal(data, &file); err != nil {
+	if err := Decode(data, &file); err != nil {
 		return nil, fmt.Errorf("it is not an image's config: %w", err)
 	}
 	if kind := file.RootFS.Type; kind != "" && kind != "layers" {

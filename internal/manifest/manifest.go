@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	_ "crypto/sha256" // the algorithms that go-digest may be asked for
 	_ "crypto/sha512"
@@ -27,6 +28,17 @@ var (
 // MaxSize bounds a manifest, index or config. Registries stop at 4 MiB for the first two.
 const MaxSize = 16 << 20
 
+// maxObjects bounds the objects of a document, each of which takes fifty times its two bytes once decoded.
+const maxObjects = 1 << 17
+
+// Decode reads a manifest, an index or a config of at most [MaxSize] bytes.
+func Decode[T any](data []byte, into *T) error {
+	if bytes.Count(data, []byte("{")) > maxObjects || bytes.Count(data, []byte(",")) > 4*maxObjects {
+		return errors.New("it has far more entries than any real one")
+	}
+	return json.Unmarshal(data, into)
+}
+
 // A Store holds what descriptors name. Nothing that it returns is trusted. A
 // local one reports what it lacks with [io/fs.ErrNotExist].
 type Store interface {
@@ -44,16 +56,19 @@ func DigestOf(d v1.Descriptor) (digest.Digest, error) {
 }
 
 // fetch returns a small blob's verified bytes.
-func fetch(ctx context.Context, open func(context.Context, v1.Descriptor) (io.ReadCloser, error), d v1.Descriptor) ([]byte, error) {
+func (s *search) fetch(ctx context.Context, open func(context.Context, v1.Descriptor) (io.ReadCloser, error), d v1.Descriptor) ([]byte, error) {
 	want, err := DigestOf(d)
 	if err != nil {
 		return nil, err
 	}
+	if d.Size > MaxSize {
+		return nil, fmt.Errorf("it is said to have %d bytes, far more than any real one", d.Size)
+	}
+	if s.bytes += max(d.Size, 0); s.bytes > maxDocumentBytes {
+		return nil, errTooManyDocuments
+	}
 	data := d.Data
 	if len(data) == 0 {
-		if d.Size > MaxSize {
-			return nil, fmt.Errorf("it is said to have %d bytes, far more than any real one", d.Size)
-		}
 		body, err := open(ctx, d)
 		if err != nil {
 			return nil, err
@@ -81,11 +96,14 @@ type document struct {
 	Layers        []v1.Descriptor
 }
 
-func fetchDocument(ctx context.Context, store Store, d v1.Descriptor) (*document, error) {
+func (s *search) fetchDocument(ctx context.Context, d v1.Descriptor) (*document, error) {
+	if s.documents++; s.documents > maxDocuments {
+		return nil, errTooManyDocuments
+	}
 	doc := new(document)
-	data, err := fetch(ctx, store.Manifest, d)
+	data, err := s.fetch(ctx, s.store.Manifest, d)
 	if err == nil {
-		err = json.Unmarshal(data, doc)
+		err = Decode(data, doc)
 	}
 	switch _, notJSON := errors.AsType[*json.SyntaxError](err); {
 	case notJSON:

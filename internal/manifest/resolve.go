@@ -14,8 +14,14 @@ import (
 	"github.com/imgcheck/imgcheck/internal/layer"
 )
 
-// maxDocuments bounds the manifests that are fetched to list an image's platforms.
-const maxDocuments = 256
+// These bound the manifests and configs that are fetched to list an image's platforms.
+const (
+	maxDocuments     = 256
+	maxDocumentBytes = 2 * MaxSize
+)
+
+var errTooManyDocuments = fmt.Errorf("%w: its indexes lead to more than %d manifests, or %s of them; name one image by its digest",
+	layer.ErrLimit, maxDocuments, layer.FormatSize(maxDocumentBytes))
 
 // Resolve returns the image for a platform among roots and the indexes beneath
 // them, to a depth of maxNesting. With no platform it prefers linux/amd64.
@@ -78,7 +84,8 @@ type candidate struct {
 type search struct {
 	store      Store
 	maxNesting int
-	fetched    int
+	documents  int
+	bytes      int64
 	found      []candidate
 	passedOver error // why the first entry that is no candidate is none
 }
@@ -124,13 +131,6 @@ func (s *search) open(ctx context.Context, d v1.Descriptor, depth int) error {
 	return err
 }
 
-func (s *search) fetchDocument(ctx context.Context, d v1.Descriptor) (*document, error) {
-	if s.fetched++; s.fetched > maxDocuments {
-		return nil, fmt.Errorf("%w: its indexes lead to more than %d manifests; name one image by its digest", layer.ErrLimit, maxDocuments)
-	}
-	return fetchDocument(ctx, s.store, d)
-}
-
 func (s *search) fetchImage(ctx context.Context, d v1.Descriptor) (*Image, error) {
 	doc, err := s.fetchDocument(ctx, d)
 	if err != nil {
@@ -146,7 +146,7 @@ func (s *search) imageOf(ctx context.Context, d v1.Descriptor, doc *document) (*
 	if err := doc.checkImage(); err != nil {
 		return nil, err
 	}
-	data, err := fetch(ctx, s.store.Blob, *doc.Config)
+	data, err := s.fetch(ctx, s.store.Blob, *doc.Config)
 	if err != nil {
 		return nil, fmt.Errorf("config %s: %w", doc.Config.Digest, err)
 	}

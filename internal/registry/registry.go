@@ -172,6 +172,8 @@ func (c *Client) getManifest(ctx context.Context, identifier string) ([]byte, ht
 		switch {
 		case len(data) > manifest.MaxSize:
 			return nil, nil, fmt.Errorf("the registry sent a manifest of more than %d bytes, far more than any real one", manifest.MaxSize)
+		case err == nil && len(data) == 0:
+			return nil, nil, errors.New("the registry sent an empty manifest; check that the address is a registry's, and that no proxy answers in its place")
 		case err == nil:
 			return data, resp.Header, nil
 		case attempt == c.transport.requests || c.transport.pause(ctx, attempt) != nil:
