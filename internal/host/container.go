@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/environ"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/loader"
 )
@@ -23,7 +24,7 @@ type Container struct {
 	// CompatDir is the image's forward-compatibility folder, if the runtime switched it on.
 	CompatDir string
 
-	deployed environment
+	deployed environ.List
 	fromHost map[*facts.File]func(symbol string) bool // nil for a file whose symbols are known
 }
 
@@ -74,11 +75,11 @@ func (c *Container) FromHost(f *facts.File) bool {
 func (c *Container) GuessesSymbols(f *facts.File) bool { return c.fromHost[f] != nil }
 
 // Getenv returns a variable of the container's first process.
-func (c *Container) Getenv(key string) string { return environment(c.Env).get(key) }
+func (c *Container) Getenv(key string) string { return environ.List(c.Env).Get(key) }
 
 // SetAtDeployment reports whether a variable's value comes from the profile or the command line, not from the image.
 func (c *Container) SetAtDeployment(key string) bool {
-	_, set := c.deployed.lookup(key)
+	_, set := c.deployed.Lookup(key)
 	return set
 }
 

@@ -27,6 +27,9 @@ note .note.cuda.fwd_compatibility "NVIDIA Corporation" {"driver":[535,550,575],"
 	compatFile = "image /usr/local/cuda-12.9/compat/libcuda.so.575.57.08"
 	bakedIn    = "-- " + multi + "libcuda.so.535.104.05 elf --\nsoname libcuda.so.1\n-- ldconfig --\n"
 	listedStub = "-- /opt/stubs/libcuda.so.1 elf --\nsoname libcuda.so.1\n-- /etc/ld.so.conf.d/cuda.conf --\n/opt/stubs\n"
+	noCache    = "-- /etc/ld.so.cache remove --\n"
+	noConfig   = "-- /etc/ld.so.conf remove --\n"
+	ownFolder  = "runtime: cdi\nlibraries: [{soname: libcuda.so.1, path: /opt/nv/libcuda.so.535.1}]\ntoolkit: "
 	libA       = "-- /opt/a/liba.so.1 elf --\nsoname liba.so.1\n"
 )
 
@@ -91,6 +94,11 @@ func TestStart(t *testing.T) {
 		{"CDI copies links", debian, "toolkit: 1.18.0", "", "libnvidia-ml.so", "host " + multi + "libnvidia-ml.so.1"},
 		{"older CDI does not", debian, "runtime: cdi\ntoolkit: 1.17.8", "", "libnvidia-ml.so", "none"},
 		{"CDI keeps the host's folder", debian, "runtime: cdi\nlibraries: [{soname: libcuda.so.1, path: /opt/nv/libcuda.so.535.1}]", "", host.LibCUDA, "host /opt/nv/libcuda.so.1"},
+		{"CDI without a cache", debian + noCache, ownFolder + "1.18.0", "", host.LibCUDA, "host /opt/nv/libcuda.so.1"},
+		{"older CDI makes none", debian + noCache, ownFolder + "1.17.8", "", host.LibCUDA, "none"},
+		{"CDI without ld.so.conf", debian + noConfig, ownFolder + "1.18.1", "", host.LibCUDA, "host /opt/nv/libcuda.so.1"},
+		{"older CDI writes none", debian + noConfig, ownFolder + "1.18.0", "", host.LibCUDA, "none"},
+		{"the oldest CDI does without", debian + noConfig + "-- /etc/ld.so.conf.d remove --\n", ownFolder + "1.17.8", "", host.LibCUDA, "host /opt/nv/libcuda.so.1"},
 		{"CDI on Alpine", "-- base alpine --\n-- /etc/alpine-release --\n3.20\n", "toolkit: 1.18.2", "", host.LibCUDA, "host /usr/lib64/libcuda.so.1"},
 		{"older CDI on Alpine", "-- base alpine --\n-- /etc/alpine-release --\n3.20\n", "toolkit: 1.18.1", "", host.LibCUDA, "none"},
 		{"the hook's folder outranks ld.so.conf", debian + listedStub, "runtime: hook", "", host.LibCUDA, hostCUDA},

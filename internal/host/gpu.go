@@ -107,19 +107,24 @@ func FindGPU(text string) (GPU, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	if capabilitySpelling.MatchString(text) {
 		sm, err := ParseComputeCapability(text)
-		if err == nil {
-			return GPU{Name: sm.String(), SM: sm}, nil
-		}
-		if strings.Trim(text, "0123456789") != "" { // "780" may still be a GTX 780
+		_, known := cuda.ArchitectureOf(sm)
+		switch bare := strings.Trim(text, "0123456789") == ""; {
+		case bare && !known: // "780" is a GTX 780, and "200" is no sm_200
+		case err != nil:
 			return GPU{}, err
+		default:
+			return GPU{Name: sm.String(), SM: sm}, nil
 		}
 	}
 	if _, err := ParseName(text); err != nil {
 		return GPU{}, err
 	}
+	if err := refuseAbsence("GPU", text); err != nil {
+		return GPU{}, err
+	}
 	key, virtual := nameKey(text)
 	table := knownGPUs()
-	matches := table.byKey[key]
+	matches := slices.DeleteFunc(slices.Clone(table.byKey[key]), func(g GPU) bool { return namesOtherGeneration(text, g.SM) })
 	if len(matches) == 0 {
 		return GPU{}, table.unknown(text, key)
 	}

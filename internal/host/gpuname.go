@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/imgcheck/imgcheck/internal/cuda"
 )
 
 var (
@@ -46,6 +48,10 @@ func shortKeys(key string) []string {
 		return nil
 	}
 	keys := []string{key}
+	if number, ok := strings.CutPrefix(key, "rtxpro"); ok {
+		key = "rtx" + number
+		keys = append(keys, key)
+	}
 	for _, line := range []string{"jetson", "quadro", "rtx", "gtx"} {
 		if rest, ok := strings.CutPrefix(key, line); ok && rest != "" {
 			key = rest
@@ -53,4 +59,14 @@ func shortKeys(key string) []string {
 		}
 	}
 	return keys
+}
+
+var generationWord = regexp.MustCompile(`(?i)ampere|lovelace|hopper|blackwell`)
+
+// namesOtherGeneration reports whether a word that [nameKey] drops rules an architecture out. NVIDIA uses a model's
+// number again in each generation.
+func namesOtherGeneration(name string, sm cuda.SM) bool {
+	word := strings.Replace(strings.ToLower(generationWord.FindString(name)), "lovelace", "ada", 1)
+	architecture, known := cuda.ArchitectureOf(sm)
+	return word != "" && known && !strings.EqualFold(word, architecture.Generation)
 }

@@ -27,8 +27,7 @@ func (c *Container) updateCache(pl plan, driver, others []string) {
 		sys.Cache = loader.Ldconfig(sys.Tree, sys.Machine, slices.DeleteFunc([]string{pl.compatDir, pl.driverDir}, func(dir string) bool { return dir == "" }))
 		driver = nil
 	default:
-		c.configureCDI(pl)
-		sys.Cache = loader.Ldconfig(sys.Tree, sys.Machine, nil)
+		sys.Cache = c.cacheOfCDI(pl)
 		driver = nil
 	}
 	var promised []ldcache.Entry
@@ -59,6 +58,20 @@ func (c *Container) text(name string) []byte {
 	return text
 }
 
+func (c *Container) cacheOfCDI(pl plan) []elfscan.CacheEntry {
+	tree := c.System.Tree
+	var named []string // on ldconfig's command line, where the oldest toolkits put what has no drop-in folder to go to
+	if pl.makesNoCache && !exists(tree, "/etc/ld.so.conf.d") {
+		named = []string{pl.driverDir}
+	}
+	c.configureCDI(pl)
+	entries := loader.Ldconfig(tree, c.System.Machine, named) // It makes the sonames' links too.
+	if pl.makesNoCache && !exists(tree, "/etc/ld.so.cache") {
+		return nil
+	}
+	return entries
+}
+
 // configureCDI writes the files that the toolkit's hooks write before they run ldconfig (internal/ldconfig/ldconfig.go there).
 // Unlike the hook, recent ones give the driver's folder no precedence where the image already searches it.
 func (c *Container) configureCDI(pl plan) {
@@ -66,7 +79,7 @@ func (c *Container) configureCDI(pl plan) {
 	write := func(name string, text string) {
 		tree.Add(facts.NewFile(name, 0o644, facts.Content{Text: []byte(text)}))
 	}
-	if !exists(tree, "/etc/ld.so.conf") {
+	if !pl.makesNoConfig && !exists(tree, "/etc/ld.so.conf") {
 		write("/etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n")
 	}
 	system := []string{"/lib", "/usr/lib", "/lib64", "/usr/lib64"}

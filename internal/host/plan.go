@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/environ"
 	"github.com/imgcheck/imgcheck/internal/facts"
 )
 
@@ -25,14 +26,17 @@ const (
 type plan struct {
 	mode        Runtime
 	request     Request
-	env         environment
-	deployed    environment
+	env         environ.List
+	deployed    environ.List
 	systemDir   string
 	driverDir   string
 	compatDir   string // the image's forward-compatibility folder, if the runtime switches it on
 	bareLinks   bool   // libX.so is made for each library, as the host has it
 	driverFirst bool   // CDI puts the driver's folder before those that the image lists
-	muslPath    string // the file of musl's search path, if the runtime adds to it
+	// Toolkits before 1.18.1 make no /etc/ld.so.conf for an image without one, and those before 1.18.0 no ld.so.cache.
+	// Both are modelled only when the host's folder is known, since the loader may well search that one anyway.
+	makesNoConfig, makesNoCache bool
+	muslPath                    string // the file of musl's search path, if the runtime adds to it
 	// suffix is the version in the names of the driver's files. It is empty, and they go by their sonames,
 	// unless the image holds a driver of its own: only then can the version decide what is loaded.
 	suffix    string
@@ -49,6 +53,7 @@ func newPlan(img *facts.Image, tree *facts.Tree, p *Profile, env []string) plan 
 	case RuntimeCDI:
 		if i := slices.IndexFunc(p.Libraries, func(l Library) bool { return l.Soname == LibCUDA && l.Path != "" }); i >= 0 {
 			pl.driverDir = path.Dir(p.Libraries[i].Path)
+			pl.makesNoConfig, pl.makesNoCache = p.Toolkit.Before(toolkitKeepsSearchOrder), p.Toolkit.Before(toolkitDefaultsToCDI)
 		}
 		pl.driverFirst = p.Toolkit.Before(toolkitKeepsSearchOrder)
 		pl.bareLinks = !p.Toolkit.Before(toolkitDefaultsToCDI)
@@ -60,7 +65,7 @@ func newPlan(img *facts.Image, tree *facts.Tree, p *Profile, env []string) plan 
 	case RuntimeApptainer:
 		pl.driverDir, pl.bareLinks = apptainerFolder, true
 		// Apptainer's 99-base.sh appends the folder.
-		folders := strings.TrimPrefix(whole.get("LD_LIBRARY_PATH")+":"+apptainerFolder, ":")
+		folders := strings.TrimPrefix(whole.Get("LD_LIBRARY_PATH")+":"+apptainerFolder, ":")
 		pl.env = newEnvironment(whole, []string{"LD_LIBRARY_PATH=" + folders})
 	case "":
 		pl.bareLinks = true

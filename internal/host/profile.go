@@ -118,8 +118,8 @@ var (
 	toolkitDropsCompat      = cuda.NewVersion(1, 17, 4)
 	toolkitAddsCompatHook   = cuda.NewVersion(1, 17, 5)
 	toolkitRestoresCompat   = cuda.NewVersion(1, 17, 7)
-	toolkitDefaultsToCDI    = cuda.NewVersion(1, 18, 0) // and copies the host's libX.so links
-	toolkitKeepsSearchOrder = cuda.NewVersion(1, 18, 1)
+	toolkitDefaultsToCDI    = cuda.NewVersion(1, 18, 0) // and copies the host's libX.so links, and always writes ld.so.cache
+	toolkitKeepsSearchOrder = cuda.NewVersion(1, 18, 1) // and writes a missing ld.so.conf
 	toolkitWritesMuslPath   = cuda.NewVersion(1, 18, 2)
 	toolkitReadsCompatNote  = cuda.NewVersion(1, 20, 0)
 )

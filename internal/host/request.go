@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/environ"
 	"github.com/imgcheck/imgcheck/internal/facts"
 )
 
@@ -58,12 +59,9 @@ type Request struct {
 	Unknown []string
 }
 
-// environment is a list of KEY=VALUE in which each key stands once.
-type environment []string
-
-// newEnvironment merges lists; a later value replaces an earlier one.
-func newEnvironment(lists ...[]string) environment {
-	var merged environment
+// newEnvironment merges lists so that each key stands once; a later value replaces an earlier one.
+func newEnvironment(lists ...[]string) environ.List {
+	var merged environ.List
 	places := map[string]int{}
 	for _, entry := range slices.Concat(lists...) {
 		key, _, _ := strings.Cut(entry, "=")
@@ -76,27 +74,13 @@ func newEnvironment(lists ...[]string) environment {
 	return merged
 }
 
-func (e environment) lookup(key string) (string, bool) {
-	for _, entry := range e {
-		if name, value, _ := strings.Cut(entry, "="); name == key {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func (e environment) get(key string) string {
-	value, _ := e.lookup(key)
-	return value
-}
-
 // oldStyle reports whether the image predates NVIDIA's variables, as the toolkit's IsLegacy tells.
-func (e environment) oldStyle() bool {
-	return e.get("CUDA_VERSION") != "" && e.get("NVIDIA_REQUIRE_CUDA") == ""
+func oldStyle(e environ.List) bool {
+	return e.Get("CUDA_VERSION") != "" && e.Get("NVIDIA_REQUIRE_CUDA") == ""
 }
 
 // environments returns what is set at deploy time, and that on top of what the image sets.
-func environments(img *facts.Image, p *Profile, env []string) (deployed, whole environment) {
+func environments(img *facts.Image, p *Profile, env []string) (deployed, whole environ.List) {
 	var fromProfile []string
 	for _, key := range slices.Sorted(maps.Keys(p.Env)) {
 		fromProfile = append(fromProfile, key+"="+p.Env[key])
@@ -105,15 +89,15 @@ func environments(img *facts.Image, p *Profile, env []string) (deployed, whole e
 	return deployed, newEnvironment(img.Config.Env, deployed)
 }
 
-func newRequest(p *Profile, deployed, whole environment) Request {
+func newRequest(p *Profile, deployed, whole environ.List) Request {
 	if p.Mode() == RuntimeNone {
 		return Request{Devices: NoDriver}
 	}
 	request := Request{Granted: capabilityWords["all"]}
 	// The image's own value does not count: "docker --gpus" and the Kubernetes device plugin replace it.
 	// Nor does any with plain CDI, where the engine names the devices.
-	if value, set := whole.lookup(DevicesVariable); set && (p.RuntimeOrDefault() == RuntimeNVIDIA || p.RuntimeOrDefault() == RuntimeHook) {
-		if _, deployed := deployed.lookup(DevicesVariable); deployed {
+	if value, set := whole.Lookup(DevicesVariable); set && (p.RuntimeOrDefault() == RuntimeNVIDIA || p.RuntimeOrDefault() == RuntimeHook) {
+		if _, atDeployment := deployed.Lookup(DevicesVariable); atDeployment {
 			request.Devices = parseDevices(value)
 		} else {
 			request.ImageHidesGPUs = parseDevices(value) != WithGPUs
@@ -125,8 +109,8 @@ func newRequest(p *Profile, deployed, whole environment) Request {
 	if p.Mode() != RuntimeHook {
 		return request
 	}
-	value, set := whole.lookup(CapabilitiesVariable)
-	if !set && whole.oldStyle() {
+	value, set := whole.Lookup(CapabilitiesVariable)
+	if !set && oldStyle(whole) {
 		return request
 	}
 	if value == "" {

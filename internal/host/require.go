@@ -33,7 +33,7 @@ var cudaVersionSpelling = regexp.MustCompile(`^v?(\d+)(?:\.(\d+))?(?:\.\d+)?(?:[
 // A CUDA_VERSION that the hook cannot read comes back as an expression that is [Invalid].
 func Requirements(env []string) []Requirement {
 	whole := newEnvironment(env)
-	if disabled, _ := strconv.ParseBool(whole.get("NVIDIA_DISABLE_REQUIRE")); disabled {
+	if disabled, _ := strconv.ParseBool(whole.Get("NVIDIA_DISABLE_REQUIRE")); disabled {
 		return nil
 	}
 	var requirements []Requirement
@@ -43,9 +43,9 @@ func Requirements(env []string) []Requirement {
 			requirements = append(requirements, Requirement{name, value})
 		}
 	}
-	if whole.oldStyle() {
-		expression := "CUDA_VERSION=" + whole.get("CUDA_VERSION")
-		if match := cudaVersionSpelling.FindStringSubmatch(whole.get("CUDA_VERSION")); match != nil {
+	if oldStyle(whole) {
+		expression := "CUDA_VERSION=" + whole.Get("CUDA_VERSION")
+		if match := cudaVersionSpelling.FindStringSubmatch(whole.Get("CUDA_VERSION")); match != nil {
 			expression = "cuda>=" + match[1] + "." + cmp.Or(match[2], "0")
 		}
 		requirements = append(requirements, Requirement{"CUDA_VERSION", expression})

@@ -42,15 +42,19 @@ func ParseArch(text string) (string, error) {
 }
 
 // kernelRelease finds the numbers in the output of uname -r or uname -a, or in /proc/version.
-var kernelRelease = regexp.MustCompile(`^(?i:linux\s+(?:\S+\s+)??)?[vV]?(\d{1,3}\.\d{1,3}(?:\.\d{1,4})?)(?:[-+._~\sa-zA-Z]|$)`)
+var kernelRelease = regexp.MustCompile(`^(?i:linux\s+(?:\S+\s+)?)?[vV]?(\d{1,3}\.\d{1,3}(?:\.\d{1,4})?)(?:[-+._~\sa-zA-Z]|$)`)
 
 // ParseKernel returns the dotted numbers of a kernel's release.
 func ParseKernel(text string) (string, error) {
 	match := kernelRelease.FindStringSubmatch(text)
-	if match == nil {
-		return "", fmt.Errorf(`kernel %q is not a version such as 5.15.0; paste what "uname -r" prints`, text)
+	if match != nil {
+		// A higher number is a distribution's, such as 22.04, and would pass every test of the kernel.
+		const latestMajor = 13
+		if version, err := cuda.ParseVersion(match[1]); err == nil && version.Major() <= latestMajor {
+			return match[1], nil
+		}
 	}
-	return match[1], nil
+	return "", fmt.Errorf(`kernel %q is not a version of Linux such as 5.15.0; paste what "uname -r" prints`, text)
 }
 
 var cpuLevelSpelling = regexp.MustCompile(`^(?i)(?:(?:x86[-_]64|amd64)[-_/ ]?)?v?([1-4])$`)
@@ -93,6 +97,9 @@ const oldestBranch = 300
 
 // ParseDriver reads a driver's version, or its branch alone.
 func ParseDriver(text string) (cuda.Version, error) {
+	if err := refuseAbsence("driver", text); err != nil {
+		return cuda.Version{}, err
+	}
 	match := driverSpelling.FindStringSubmatch(text)
 	if match == nil {
 		return cuda.Version{}, fmt.Errorf(`driver %q is not a version such as 535.261.03 or a branch such as 535; "nvidia-smi --query-gpu=driver_version --format=csv" prints it`, text)
@@ -146,4 +153,12 @@ func ParseBrand(text string) (Brand, error) {
 		known = append(known, string(brand))
 	}
 	return "", fmt.Errorf("unknown brand %q; %s", text, suggest.Hint(text, known))
+}
+
+// refuseAbsence points a word such as "none" to the key that says so.
+func refuseAbsence(what, text string) error {
+	if slices.Contains([]string{"none", "no", "false", "cpu"}, strings.ToLower(text)) {
+		return fmt.Errorf(`%q is no %s; the profile of a host without a GPU says "runtime: none"`, text, what)
+	}
+	return nil
 }

@@ -190,6 +190,10 @@ func parseSoname(text string) (string, error) {
 	if strings.ContainsAny(text, "/ \t\n") || !strings.Contains(text, ".so") {
 		return "", fmt.Errorf(`%q is not a soname such as %s; a file's place goes under "path"`, text, host.LibCUDA)
 	}
+	// The driver's libraries also go by the names of their link and their file, which no program asks for.
+	if d, known := host.FindDriverFile(text); known && !d.IsPrivate() && (text == host.Stem(text) || !host.VersionInName(text).IsZero()) {
+		return d.Name, nil
+	}
 	return text, nil
 }
 

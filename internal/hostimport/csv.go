@@ -135,33 +135,61 @@ func headerOf(cells []string) []string {
 	return names
 }
 
-func (r *gpuRow) read(header, cells []string) (*host.Profile, error) {
-	if header != nil && (len(cells) < len(header) || strings.TrimSpace(strings.Join(cells[len(header):], "")) != "") {
-		return nil, fmt.Errorf("this row has %d values and the header %d; give the unchanged output of %q", len(cells), len(header), gpuQuery)
+func absent(cell string) bool { return cell == "N/A" || strings.HasPrefix(cell, "[") } // [N/A], [Not Supported]
+
+func (r *gpuRow) fillByHeader(header, cells []string) error {
+	if len(cells) < len(header) || strings.TrimSpace(strings.Join(cells[len(header):], "")) != "" {
+		return fmt.Errorf("this row has %d values and the header %d; give the unchanged output of %q", len(cells), len(header), gpuQuery)
 	}
-	for i, cell := range cells {
-		cell = strings.TrimSpace(cell)
-		switch {
-		case cell == "N/A" || strings.HasPrefix(cell, "["): // [N/A], [Not Supported]
-		case header != nil:
-			if i < len(header) && gpuColumns[header[i]] != nil {
-				*gpuColumns[header[i]](r) = cell
-			}
-		// With --format=csv,noheader the values' shapes tell the columns apart.
-		case wholeDriver.MatchString(cell):
-			r.driver = cmp.Or(r.driver, cell)
-		case dottedSM.MatchString(cell):
-			r.capability = cmp.Or(r.capability, cell)
-		case i == 0 && strings.Trim(cell, "0123456789") == "":
-			r.index = cell
-		default:
-			if _, err := host.FindGPU(cell); r.name == "" || err == nil && strings.Trim(cell, "0123456789") != "" {
-				r.name = cell
-			}
+	for i, column := range header {
+		if cell := strings.TrimSpace(cells[i]); gpuColumns[column] != nil && !absent(cell) {
+			*gpuColumns[column](r) = cell
 		}
 	}
+	return nil
+}
+
+// fillByShape tells the columns of --format=csv,noheader apart. With nounits, watts look like a driver and a
+// percentage like a compute capability, so a row that could be read in two ways is refused.
+func (r *gpuRow) fillByShape(cells []string) error {
+	var drivers, capabilities []string
+	var named host.GPU
+	for i, cell := range cells {
+		cell = strings.TrimSpace(cell)
+		number := strings.Trim(cell, "0123456789") == ""
+		switch {
+		case absent(cell):
+		case wholeDriver.MatchString(cell):
+			r.driver, drivers = cell, append(drivers, cell)
+		case dottedSM.MatchString(cell):
+			r.capability, capabilities = cell, append(capabilities, cell)
+		case i == 0 && number:
+			r.index = cell
+		default:
+			if gpu, err := host.FindGPU(cell); err == nil && !number {
+				r.name, named = cell, gpu
+			}
+			r.name = cmp.Or(r.name, cell)
+		}
+	}
+	if len(drivers) > 1 || len(capabilities) > 1 || named.SM != 0 && r.capability != "" && r.capability != named.SM.Capability() {
+		return fmt.Errorf("without a header, it is not clear what the numbers in this row are; give the output of %q", gpuQuery)
+	}
+	return nil
+}
+
+func (r *gpuRow) read(header, cells []string) (*host.Profile, error) {
+	var err error
+	if header != nil {
+		err = r.fillByHeader(header, cells)
+	} else {
+		err = r.fillByShape(cells)
+	}
+	if err != nil {
+		return nil, err
+	}
 	p, stated := &host.Profile{Runtime: host.RuntimeNVIDIA}, host.GPU{}
-	err := cmp.Or(
+	err = cmp.Or(
 		textfile.Set(&stated.Name, r.name, host.ParseName),
 		textfile.Set(&p.Driver, r.driver, host.ParseDriver),
 		textfile.Set(&stated.SM, respelledCapability(r.capability), host.ParseComputeCapability),

@@ -82,18 +82,23 @@ t4-535 0 0 535.261.03 [Tesla T4 (sm_75)] nvidia []
 		}
 	}
 	for text, want := range map[string]string{
-		"T4, 535.104.05\nA10, 535.104.05":         "t4-a10-535 0 0 535.104.05 [T4 (sm_75) A10 (sm_86)] nvidia []\n",
-		"0, T4, 535.104.05\n0, A10, 535.104.05":   "a10-535 0 0 535.104.05 [A10 (sm_86)] nvidia []\nt4-535 0 0 535.104.05 [T4 (sm_75)] nvidia []\n",
-		"n1: T4, 535.104.05\nn2: T4, 535.104.05":  "t4-535 0 0 535.104.05 [T4 (sm_75)] nvidia [n1 n2]\n",
-		"0, 535.1, 7.5, X\n0, 535.1, 8.6, X":      "x-535 0 0 535.1 [X (sm_75)] nvidia []\nx-535-2 0 0 535.1 [X (sm_86)] nvidia []\n",
-		"GPU 0: Tesla T4 (UUID: GPU-1f2e)":        "t4 0 0 [Tesla T4 (sm_75)] nvidia []\n",
-		"name, driver_version\nZ900, 535.104.05":  `input:2: unknown GPU "Z900"; give its compute capability`,
-		"name, driver_version\nT4":                "input:2: this row has 1 values and the header 2",
-		"Z900, 535.104.05\nname, driver\nT4, 535": `input:1: unknown GPU "Z900"`,
-		"name, driver_version\n":                  "input: it lists no GPU",
-		"hello\n":                                 "input:1: this is neither a list of nodes nor a row of GPUs",
-		"{\n  \"items\": [,]}":                    "input:2: not the JSON",
-		`{"items": [{"kind": "Pod"}]}`:            "input: it lists no Linux node",
+		"T4, 535.104.05\nA10, 535.104.05":                                          "t4-a10-535 0 0 535.104.05 [T4 (sm_75) A10 (sm_86)] nvidia []\n",
+		"0, T4, 535.104.05\n0, A10, 535.104.05":                                    "a10-535 0 0 535.104.05 [A10 (sm_86)] nvidia []\nt4-535 0 0 535.104.05 [T4 (sm_75)] nvidia []\n",
+		"n1: T4, 535.104.05\nn2: T4, 535.104.05":                                   "t4-535 0 0 535.104.05 [T4 (sm_75)] nvidia [n1 n2]\n",
+		"0, 535.1, 7.5, X\n0, 535.1, 8.6, X":                                       "x-535 0 0 535.1 [X (sm_75)] nvidia []\nx-535-2 0 0 535.1 [X (sm_86)] nvidia []\n",
+		"GPU 0: Tesla T4 (UUID: GPU-1f2e)":                                         "t4 0 0 [Tesla T4 (sm_75)] nvidia []\n",
+		"name, driver_version\nZ900, 535.104.05":                                   `input:2: unknown GPU "Z900"; give its compute capability`,
+		"name, driver_version\nT4":                                                 "input:2: this row has 1 values and the header 2",
+		"Z900, 535.104.05\nname, driver\nT4, 535":                                  `input:1: unknown GPU "Z900"`,
+		"name, driver_version\n":                                                   "input: it lists no GPU",
+		"Tesla T4, 300.00, 535.104.05":                                             "input:1: without a header, it is not clear",
+		"Tesla T4, 535.104.05, 25.5":                                               "input:1: without a header, it is not clear",
+		`{"kind": "Node", "status": {"capacity": {"nvidia.com/mig-1g.5gb": "7"}}}`: "gpu 0 0 [] nvidia",
+		`{"kind": "Node", "metadata": {"labels": {"k8s.amazonaws.com/accelerator": "vgpu"}}, "status": {"capacity": {"nvidia.com/gpu": 1}}}`: "gpu 0 0 [] nvidia",
+		`{"kind": "Node", "metadata": {"labels": {"k8s.amazonaws.com/accelerator": "nvidia-tesla-t4"}}}`:                                     "t4 0 0 [nvidia-tesla-t4 (sm_75)] nvidia",
+		"hello\n":                      "input:1: this is neither a list of nodes nor a row of GPUs",
+		"{\n  \"items\": [,]}":         "input:2: not the JSON",
+		`{"items": [{"kind": "Pod"}]}`: "input: it lists no Linux node",
 	} {
 		if got := imported(text); !strings.HasPrefix(got, want) {
 			t.Errorf("%q: got\n%s\nwant\n%s", text, got, want)

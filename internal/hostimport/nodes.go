@@ -139,7 +139,11 @@ func (o kubernetesObject) profile() (*host.Profile, error) {
 	p := &host.Profile{Runtime: host.RuntimeNone}
 	info := o.Status.NodeInfo
 	var stated host.GPU
-	stated.Name = o.label("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator")
+	stated.Name = o.label("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator")
+	// The cluster autoscaler's label holds any word that its owner chose.
+	if gpu, err := host.FindGPU(o.label("k8s.amazonaws.com/accelerator")); err == nil {
+		stated.Name = cmp.Or(stated.Name, gpu.Name)
+	}
 	if o.label("karpenter.k8s.aws/instance-gpu-manufacturer") == "nvidia" {
 		stated.Name = cmp.Or(stated.Name, o.label("karpenter.k8s.aws/instance-gpu-name"))
 	}
@@ -171,14 +175,23 @@ func (o kubernetesObject) profile() (*host.Profile, error) {
 	if p.Arch == "amd64" {
 		p.CPULevel = o.cpuLevel()
 	}
-	count := o.Status.Capacity["nvidia.com/gpu"]
 	switch {
 	case o.label("cloud.google.com/gke-accelerator") != "" && o.label("gke-no-default-nvidia-gpu-device-plugin") != "true":
 		p.Runtime = host.RuntimeGKE
-	case len(p.GPUs) > 0 || driver != "" || count != "" && count != "0" || o.label("nvidia.com/gpu.present") == "true":
+	case len(p.GPUs) > 0 || driver != "" || o.offersGPUs() || o.label("nvidia.com/gpu.present") == "true":
 		p.Runtime = host.RuntimeNVIDIA
 	}
 	return p, nil
+}
+
+// offersGPUs also knows MIG slices and shared GPUs, which are resources of their own.
+func (o kubernetesObject) offersGPUs() bool {
+	for resource, count := range o.Status.Capacity {
+		if (strings.HasPrefix(resource, "nvidia.com/gpu") || strings.HasPrefix(resource, "nvidia.com/mig-")) && count != "" && count != "0" {
+			return true
+		}
+	}
+	return false
 }
 
 // cpuLevel tells only levels 3 and 4, since node feature discovery leaves out the older flags.

@@ -24,7 +24,9 @@ func Decode(data []byte) ([]byte, error) {
 		return nil, errors.New("it holds NUL bytes, so it is binary or UTF-16 without a byte order mark; save it as UTF-8")
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	// Files that were joined keep their marks.
+	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")), nil
 }
 
 // Error is a fault at a place in a file.

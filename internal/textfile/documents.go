@@ -18,6 +18,7 @@ var (
 	spaceIndent    = regexp.MustCompile(`(?m)^ [ \t]*[^\s#]`)
 	leadingBlank   = regexp.MustCompile(`(?m)^[ \t]+`)
 	jsonOnlyEscape = regexp.MustCompile(`\\[\\/]|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w`)
+	codeFence      = regexp.MustCompile("(?m)^```")
 	// A key that touches its value, or is set with "=", is a plain word to YAML.
 	notAPair = regexp.MustCompile(`(?m)^[A-Za-z_]+(:\S| *=)`)
 )
@@ -82,6 +83,9 @@ func syntaxError(name string, text []byte, err error) error {
 	if place := yamlPlace.FindStringSubmatch(message); place != nil {
 		message = strings.TrimPrefix(message, place[0])
 		line, _ = strconv.Atoi(place[1])
+	}
+	if fence := codeFence.FindIndex(text); fence != nil {
+		return &Error{name, lineAt(text, fence[0]), "not valid YAML: remove the lines of backticks that came with it from Markdown"}
 	}
 	if slip := notAPair.FindIndex(text); slip != nil {
 		return &Error{name, lineAt(text, slip[0]), `not valid YAML: write "key: value", with a colon and a space`}
