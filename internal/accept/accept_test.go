@@ -95,6 +95,8 @@ func TestBaseline(t *testing.T) {
 		"only on another host":  {[]rules.Result{on("t4"), on("k80", grouped())}, false, ""},
 		"it was a warning":      {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Severity = rules.Warning }))}, false, "only a warning"},
 		"it has spread":         {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Paths = nil }))}, false, "more files"},
+		"a version has changed": {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Subject = "libx-1a2b3c4d.so.1.2" }))}, true, ""},
+		"another need":          {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Subject = "liby.so" }))}, false, "libx.so was not part of it"},
 		"another finding":       {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Fingerprint = "g" }))}, false, "1 of its findings no longer occur"},
 		"an ignore accepted it": {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Accepted = &rules.Acceptance{Source: "c.yaml:1"} }))}, false, ""},
 		"a baseline did":        {[]rules.Result{on("t4", edited(func(f *rules.Finding) { f.Accepted = &rules.Acceptance{Source: baselineSource} }))}, true, ""},

@@ -2,6 +2,7 @@ package accept
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/imgcheck/imgcheck/rules"
@@ -43,22 +44,37 @@ func (b *Baseline) Known(results []rules.Result) []string {
 	return notices
 }
 
-// Covers reports whether a finding is no worse than an earlier one with the same fingerprint. Members are
-// counted and not compared, since a rebuild may change the versions in their names.
+// Covers reports whether a finding is no worse than an earlier one with the same fingerprint.
 func Covers(earlier, now rules.Finding) bool {
-	return earlier.Fingerprint == now.Fingerprint && earlier.Severity.AtLeast(now.Severity) &&
-		len(now.Paths) <= len(earlier.Paths) && len(now.Subjects) <= len(earlier.Subjects)
+	return earlier.Fingerprint == now.Fingerprint && growth(earlier, now) == ""
 }
 
+// growth says how a finding is worse than an earlier one, if it is. Files are only counted, since a rebuild may move them.
 func growth(earlier, now rules.Finding) string {
 	switch {
 	case !earlier.Severity.AtLeast(now.Severity):
 		return "it was only a " + string(earlier.Severity)
 	case len(now.Paths) > len(earlier.Paths):
 		return "it has spread to more files"
+	case len(now.Subjects) > len(earlier.Subjects):
+		return "more is missing than before"
 	}
-	return "more is missing than before"
+	known := map[string]bool{}
+	for _, subject := range subjects(earlier) {
+		known[unversioned(subject)] = true
+	}
+	for _, subject := range subjects(now) {
+		if !known[unversioned(subject)] {
+			return subject + " was not part of it"
+		}
+	}
+	return ""
 }
+
+// changeable is what a rebuild may change in a subject: its folder, auditwheel's hash, and versions.
+var changeable = regexp.MustCompile(`^.*/|-[0-9a-f]{8}\b|[0-9.]+`)
+
+func unversioned(subject string) string { return changeable.ReplaceAllString(subject, "") }
 
 // findingsFor returns, by fingerprint, what the baseline had on a host. A host that it does not know, perhaps
 // only by a new name, gets the findings of all.
