@@ -14,7 +14,8 @@ import (
 )
 
 // Write makes data the content of path. It keeps an existing file's permissions and writes through symbolic
-// links. What cannot be replaced (a device, a pipe, a mounted file) is written in place.
+// links. What cannot be replaced (a device, a pipe, a mounted file) is written in place, and a mounted
+// file is left empty if that fails.
 func Write(path string, data []byte) error {
 	return describe(path, write(path, data))
 }
@@ -28,9 +29,13 @@ func Check(path string) error {
 		}
 		return nil
 	}
-	temp, err := createBeside(path)
+	target, err := followLinks(path)
 	if err != nil {
 		return describe(path, err)
+	}
+	temp, err := createBeside(target)
+	if err != nil {
+		return describe(target, err)
 	}
 	temp.Close()
 	return describe(path, os.Remove(temp.Name()))
@@ -42,14 +47,34 @@ func write(path string, data []byte) error {
 	if exists && (!old.Mode().IsRegular() || isDescriptor(path)) {
 		return writeInPlace(path, data, os.O_APPEND)
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	if path, err = followLinks(path); err != nil {
+		return err
 	}
 	err = replace(path, data, old)
 	if exists && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS)) {
 		return writeInPlace(path, data, os.O_TRUNC)
 	}
 	return err
+}
+
+// followLinks returns the file that path leads to, which need not exist yet.
+func followLinks(path string) (string, error) {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path, nil // It is no link.
+		}
+		if !filepath.IsAbs(target) {
+			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				return "", err
+			}
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return "", syscall.ELOOP
 }
 
 // isDescriptor reports whether path names an open file of this process, which a new file would not replace.
@@ -91,7 +116,9 @@ func writeInPlace(path string, data []byte, flag int) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	if _, err = file.Write(data); err != nil && flag == os.O_TRUNC {
+		_ = file.Truncate(0) // Nobody takes an empty file for a report.
+	}
 	return errors.Join(err, file.Close())
 }
 
@@ -105,6 +132,8 @@ func describe(path string, err error) error {
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
+	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }

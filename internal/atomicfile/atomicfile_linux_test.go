@@ -38,16 +38,35 @@ func TestWriteKeepsLinkAndPermissions(t *testing.T) {
 	}
 }
 
-func TestFailedWriteKeepsTheOldFile(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "report")
-	must(t, Write(file, []byte("old")))
+func TestWriteThroughALinkToNoFileYet(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Symlink("report", filepath.Join(dir, "latest")))
+	must(t, Write(filepath.Join(dir, "latest"), []byte("new")))
+	wantFolder(t, filepath.Join(dir, "report"), "new", 2)
+}
 
+// withoutRoom hands write more bytes than a file may hold.
+func withoutRoom(t *testing.T, write func([]byte) error) error {
 	var limit syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}))
-	err := Write(file, make([]byte, 2<<20))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) }()
+	return write(make([]byte, 2<<20))
+}
 
+func TestFailedWriteInPlaceLeavesNoHalf(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "report")
+	must(t, Write(file, []byte("old")))
+	err := withoutRoom(t, func(data []byte) error { return writeInPlace(file, data, os.O_TRUNC) })
+	if info, _ := os.Stat(file); !errors.Is(err, syscall.EFBIG) || info.Size() != 0 {
+		t.Errorf("got %v and %d bytes", err, info.Size())
+	}
+}
+
+func TestFailedWriteKeepsTheOldFile(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "report")
+	must(t, Write(file, []byte("old")))
+	err := withoutRoom(t, func(data []byte) error { return Write(file, data) })
 	if !errors.Is(err, syscall.EFBIG) || strings.Contains(err.Error(), ".imgcheck-") {
 		t.Errorf("got %v, want a refusal that names only the report", err)
 	}
