@@ -14,7 +14,6 @@ import (
 	"github.com/imgcheck/imgcheck/internal/accept"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/manifest"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/version"
 	"github.com/imgcheck/imgcheck/rules"
@@ -42,6 +41,9 @@ type Request struct {
 
 // Run reads each platform's image once, however many hosts share it. A fault in the image is a finding in the
 // report; an error means that the check could not be completed.
+//
+// A host whose platform an index lacks fails. When that is so for every host, nothing was read, and the error is
+// [inspect.ErrNoPlatform].
 func Run(ctx context.Context, req Request) (*report.Report, error) {
 	if len(req.Hosts) == 0 {
 		req.Hosts = []*host.Profile{host.Any()}
@@ -55,10 +57,21 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 		return nil, err
 	}
 	defer source.Close()
-	for _, g := range req.groups() {
-		if err := req.judge(ctx, source, g, r); err != nil {
+	var absent []error
+	groups := req.groups()
+	for _, g := range groups {
+		err := req.judge(ctx, source, g, r)
+		if errors.Is(err, inspect.ErrNoPlatform) && req.Inspect.Platform == "" {
+			absent = append(absent, fmt.Errorf("host %s: %w", req.Hosts[g.hosts[0]].Name, err))
+			for _, index := range g.hosts {
+				r.Results[index] = withoutImage(req.Hosts[index])
+			}
+		} else if err != nil {
 			return nil, err
 		}
+	}
+	if len(absent) == len(groups) {
+		return nil, absent[0]
 	}
 
 	for _, profile := range req.Hosts {
@@ -92,19 +105,11 @@ func (req Request) groups() []group {
 }
 
 func (req Request) judge(ctx context.Context, source *inspect.Source, g group, r *report.Report) error {
-	image, err := source.Open(ctx, g.platform)
-	if errors.Is(err, inspect.ErrNoPlatform) && req.Inspect.Platform == "" {
-		return fmt.Errorf("host %s: %w", req.Hosts[g.hosts[0]].Name, err)
-	} else if err != nil {
+	image, err := req.open(ctx, source, g.platform)
+	if err != nil {
 		return err
 	}
 	img := (*facts.Handle)(image).Image()
-	// An image for another machine is a finding on a host, but not what --platform asked for.
-	if want, err := manifest.ParsePlatform(req.Inspect.Platform); err == nil {
-		if have, err := manifest.ParsePlatform(img.Platform); err == nil && (have.OS != want.OS || have.Arch != want.Arch) {
-			return fmt.Errorf("reading %s: %w %s; there is only %s", req.Reference, inspect.ErrNoPlatform, want, have)
-		}
-	}
 
 	profiles, hosts := make([]*host.Profile, len(g.hosts)), make([]*rules.Host, len(g.hosts))
 	for i, index := range g.hosts {
@@ -141,4 +146,17 @@ func describe(profile *host.Profile) report.Host {
 		described.GPUs = append(described.GPUs, cmp.Or(gpu.Name, gpu.SM.String()))
 	}
 	return described
+}
+
+// KnownLoaded returns the files that some host is known to load. The results need [rules.Options.ListLoaded].
+func KnownLoaded(results []rules.Result) []string {
+	var paths []string
+	for _, result := range results {
+		for _, object := range result.Loaded {
+			if object.Reach == "known" {
+				paths = append(paths, object.Path)
+			}
+		}
+	}
+	return paths
 }

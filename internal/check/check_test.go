@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,9 +59,26 @@ func TestEachHostGetsItsOwnPlatform(t *testing.T) {
 	}
 }
 
-func TestHostWithoutAnImageIsNamed(t *testing.T) {
+func TestHostWithoutAnImageFailsAlone(t *testing.T) {
 	req := twoPlatforms(t)
-	req.Hosts = []*host.Profile{{Name: "b", Arch: "amd64"}, {Name: "power", Arch: "ppc64le"}}
+	req.Hosts = []*host.Profile{{Name: "power", Arch: "ppc64le"}, {Name: "b", Arch: "amd64"}}
+	r, err := Run(t.Context(), req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	power, other := r.Results[0], r.Results[1]
+	if power.Verdict != rules.Fail || len(power.Findings) != 1 || other.Verdict != rules.Pass || other.Coverage.Objects == 0 {
+		t.Fatalf("got %+v", r.Results)
+	}
+	f := power.Findings[0]
+	if f.Subject != "linux/ppc64le" || !slices.ContainsFunc(rules.All(), func(rule rules.Rule) bool { return rule.ID == f.Rule }) {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestNoImageForAnyHostIsAnError(t *testing.T) {
+	req := twoPlatforms(t)
+	req.Hosts = []*host.Profile{{Name: "power", Arch: "ppc64le"}, {Name: "z", Arch: "s390x"}}
 	if _, err := Run(t.Context(), req); !errors.Is(err, inspect.ErrNoPlatform) || !strings.HasPrefix(err.Error(), "host power: ") {
 		t.Errorf("got %v", err)
 	}

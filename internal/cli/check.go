@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -159,12 +160,13 @@ func (f *checkFlags) outputs() ([]outputFlags, error) {
 		if err := o.check(); err != nil {
 			return nil, err
 		}
-		if o.toStdout() {
-			continue
+		name, file := "standard output", ""
+		if !o.toStdout() {
+			name = o.file
+			file, _ = filepath.Abs(o.file) // It could be checked, so it has one.
 		}
-		file, _ := filepath.Abs(o.file) // It could be checked, so it has one.
-		if other, taken := formats[file]; taken && other != o.format && o.file != "/dev/null" {
-			return nil, usagef("%s would hold both the %s and the %s report", o.file, other, o.format)
+		if other, taken := formats[file]; taken && (other != o.format || o.toStdout()) && o.file != os.DevNull {
+			return nil, usagef("%s would hold both the %s and the %s report", name, other, o.format)
 		}
 		formats[file] = o.format
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -66,12 +67,16 @@ func newHostImportCommand(app *app) *cobra.Command {
 		Example: `  kubectl get nodes -o json | imgcheck host import - -o fleet.yaml
   nvidia-smi --query-gpu=name,driver_version,compute_cap --format=csv | imgcheck host import -`,
 		Args: args("FILE"),
-		RunE: func(_ *cobra.Command, given []string) error {
+		RunE: func(cmd *cobra.Command, given []string) error {
 			chosen, err := runtimeFlag(runtime)
 			if err != nil {
 				return err
 			}
-			kinds, err := app.importHosts(given[0])
+			var kinds []hostimport.Kind
+			err = untilStopped(cmd.Context(), func(context.Context) (err error) {
+				kinds, err = app.importHosts(given[0])
+				return err
+			})
 			if err != nil {
 				return err
 			}

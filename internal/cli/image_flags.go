@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/check"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/safetext"
 )
@@ -36,27 +37,34 @@ func (f *imageFlags) add(cmd *cobra.Command) {
 // tidyTime is how long work that was told to stop has to remove its temporary files.
 const tidyTime = 2 * time.Second
 
-// withTimeout runs work under --timeout, and says so when that is what ended it. Judging an image never looks
-// at its context, so work that does not stop is left behind: the caller must not use its results after an error.
-func (f *imageFlags) withTimeout(ctx context.Context, work func(context.Context) error) error {
-	limited := ctx
-	if f.timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, f.timeout)
-		defer cancel()
-	}
+// untilStopped runs work until it ends or ctx does. Some work, such as reading a pipe, cannot look at its
+// context, so work that does not stop is left behind: the caller must not use its results after an error.
+func untilStopped(ctx context.Context, work func(context.Context) error) error {
 	done := make(chan error, 1)
-	go func() { done <- work(limited) }()
-	var err error
+	go func() { done <- work(ctx) }()
 	select {
-	case err = <-done:
-	case <-limited.Done():
-		select {
-		case err = <-done:
-		case <-time.After(tidyTime):
-			err = context.Cause(limited)
-		}
+	case err := <-done:
+		return err
+	case <-ctx.Done():
 	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(tidyTime):
+		return context.Cause(ctx)
+	}
+}
+
+// withTimeout is [untilStopped] under --timeout, and says so when that is what ended the work.
+func (f *imageFlags) withTimeout(ctx context.Context, work func(context.Context) error) error {
+	if f.timeout < 0 {
+		return usagef("--timeout must not be negative")
+	} else if f.timeout == 0 {
+		return untilStopped(ctx, work)
+	}
+	limited, cancel := context.WithTimeout(ctx, f.timeout)
+	defer cancel()
+	err := untilStopped(limited, work)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return fmt.Errorf("not finished after %v; raise --timeout (%w)", f.timeout, err)
 	}
@@ -75,20 +83,15 @@ func (a *app) inspectOptions(f *imageFlags) (inspect.Options, func()) {
 	return opts, erase
 }
 
-// openImage reads the image that profile's host would pull. profile may be nil.
-func (a *app) openImage(ctx context.Context, f *imageFlags, reference string, profile *host.Profile) (*inspect.Image, error) {
+// withImage hands use the image that a host would pull. --timeout covers both.
+func (a *app) withImage(ctx context.Context, f *imageFlags, reference string, profile *host.Profile, use func(context.Context, *inspect.Image) error) error {
 	opts, erase := a.inspectOptions(f)
 	defer erase()
-	if opts.Platform == "" && profile != nil {
-		opts.Platform = profile.Platform()
-	}
-	var image *inspect.Image
-	err := f.withTimeout(ctx, func(ctx context.Context) (err error) {
-		image, err = inspect.Open(ctx, reference, opts)
-		return err
+	return f.withTimeout(ctx, func(ctx context.Context) error {
+		image, err := check.Open(ctx, reference, opts, profile)
+		if err != nil {
+			return err
+		}
+		return use(ctx, image)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return image, nil
 }

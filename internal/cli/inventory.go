@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/check"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/inventory"
 	"github.com/imgcheck/imgcheck/rules"
 )
@@ -43,26 +47,22 @@ func (a *app) inventory(cmd *cobra.Command, f *inventoryFlags, reference string)
 	if err := f.output.check(); err != nil {
 		return err
 	}
-	image, err := a.openImage(cmd.Context(), &f.image, reference, nil)
-	if err != nil {
-		return err
-	}
-	var loaded []string
-	if !f.installed {
-		results, err := rules.Check(cmd.Context(), image, nil, rules.Options{ListLoaded: true})
-		if err != nil {
-			return fmt.Errorf("%w; --installed does without following it", err)
-		}
-		for _, object := range results[0].Loaded {
-			if object.Reach == "known" {
-				loaded = append(loaded, object.Path)
+	var taken *inventory.Inventory
+	err := a.withImage(cmd.Context(), &f.image, reference, host.Any(), func(ctx context.Context, image *inspect.Image) (err error) {
+		var results []rules.Result
+		if !f.installed {
+			if results, err = rules.Check(ctx, image, nil, rules.Options{ListLoaded: true}); err != nil {
+				return fmt.Errorf("%w; --installed does without following it", err)
 			}
 		}
-	}
-	img := (*facts.Handle)(image).Image()
-	taken := inventory.Take(img, loaded)
-	if err := img.Err(); err != nil {
-		return fmt.Errorf("reading the facts of %s: %w", reference, err)
+		img := (*facts.Handle)(image).Image()
+		if taken = inventory.Take(img, check.KnownLoaded(results)); img.Err() != nil {
+			return fmt.Errorf("reading the facts of %s: %w", reference, img.Err())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return a.write(&f.output, func(w io.Writer) error {
 		if f.output.format == "json" {

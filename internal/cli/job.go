@@ -76,6 +76,9 @@ func (j *jobFlags) settings(flags *pflag.FlagSet) (*config.Config, error) {
 	}
 	c.WorkDir = cmp.Or(j.workDir, c.WorkDir)
 	c.Entries = append(c.Entries, j.entries...)
+	if slices.Contains(c.Entries, "") { // most likely a variable that was not set
+		return nil, usagef("an entry is empty; give the path of a program, script or library")
+	}
 	if j.entrypoint != nil {
 		c.Entrypoint, c.Command = []string{}, nil
 	}

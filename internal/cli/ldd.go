@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"context"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/imgcheck/imgcheck/inspect"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/ldd"
+	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
 func newLddCommand(app *app) *cobra.Command {
@@ -29,8 +31,8 @@ It judges nothing, so the exit status is 0 even when a library is missing.`,
 		Args: args("IMAGE", "PATH"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, entry := range env {
-				if key, _, ok := strings.Cut(entry, "="); !ok || key == "" {
-					return usagef("--env takes KEY=VALUE")
+				if err := textfile.CheckEnv(entry); err != nil {
+					return usagef("--env: %w", err)
 				}
 			}
 			profiles, err := hosts.load()
@@ -43,11 +45,11 @@ It judges nothing, so the exit status is 0 even when a library is missing.`,
 			if err := out.check(); err != nil {
 				return err
 			}
-			img, err := app.openImage(cmd.Context(), &image, args[0], profiles[0])
-			if err != nil {
+			var result *ldd.Result
+			err = app.withImage(cmd.Context(), &image, args[0], profiles[0], func(_ context.Context, img *inspect.Image) (err error) {
+				result, err = ldd.Resolve((*facts.Handle)(img).Image(), profiles[0], args[1], env)
 				return err
-			}
-			result, err := ldd.Resolve((*facts.Handle)(img).Image(), profiles[0], args[1], env)
+			})
 			if err != nil {
 				return err
 			}

@@ -107,3 +107,16 @@ func TestTerminalGetsBarsAndThenColour(t *testing.T) {
 		t.Errorf("the terminal got %q", shown)
 	}
 }
+
+func TestSignalEndsAWaitForInput(t *testing.T) {
+	cmd, stderr := process(t)
+	pipe := filepath.Join(cmd.Dir, "nodes")
+	noError(t, syscall.Mkfifo(pipe, 0o600))
+	cmd.Args = []string{"imgcheck", "host", "import", pipe}
+	noError(t, cmd.Start())
+	silent, err := os.OpenFile(pipe, os.O_WRONLY, 0) // It opens once the program is reading.
+	noError(t, err)
+	defer silent.Close()
+	noError(t, cmd.Process.Signal(syscall.SIGTERM))
+	wantIncomplete(t, cmd, stderr, "stopped before the end")
+}

@@ -20,23 +20,18 @@ const schema = 1
 // A Side is one of the two images.
 type Side struct {
 	Report      *report.Report
-	inventories []*inventory.Inventory // one for each platform
+	inventories map[string]*inventory.Inventory // by host; one that has no image has none
 }
 
 // Examine checks an image with run, and takes its inventory while it is open.
 func Examine(ctx context.Context, req check.Request, run func(context.Context, check.Request) (*report.Report, error)) (*Side, error) {
-	side := &Side{}
+	side := &Side{inventories: map[string]*inventory.Inventory{}}
 	req.Rules.ListLoaded = true
 	req.Visit = func(img *facts.Image, results []rules.Result) {
-		var loaded []string
+		taken := inventory.Take(img, check.KnownLoaded(results))
 		for _, result := range results {
-			for _, object := range result.Loaded {
-				if object.Reach == "known" {
-					loaded = append(loaded, object.Path)
-				}
-			}
+			side.inventories[result.Host] = taken
 		}
-		side.inventories = append(side.inventories, inventory.Take(img, loaded))
 	}
 	var err error
 	side.Report, err = run(ctx, req)
@@ -88,9 +83,10 @@ func Compare(old, new *Side) *Diff {
 	}
 	gained.Judge()
 	d.Verdict, d.blocks, d.Gained, d.Lost = gained.Verdict, gained.Blocks(), findings(gained), findings(lost)
-	for i, after := range new.inventories {
-		if !slices.ContainsFunc(d.Stacks, func(s Stack) bool { return s.Platform == after.Platform }) {
-			d.Stacks = append(d.Stacks, compareStacks(old.inventories[i], after))
+	for _, h := range d.Hosts {
+		before, after := old.inventories[h.Host], new.inventories[h.Host]
+		if before != nil && after != nil && !slices.ContainsFunc(d.Stacks, func(s Stack) bool { return s.Platform == after.Platform }) {
+			d.Stacks = append(d.Stacks, compareStacks(before, after))
 			d.notChecked(after.NotChecked)
 		}
 	}

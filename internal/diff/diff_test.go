@@ -64,3 +64,22 @@ func TestTextFromAnImageStaysText(t *testing.T) {
 		t.Errorf("got\n%s", &out)
 	}
 }
+
+func TestAnAcceptedFindingIsNotCountedAsAnError(t *testing.T) {
+	accepted := rules.Finding{Fingerprint: "f", Severity: rules.Error, Accepted: &rules.Acceptance{}}
+	if d := Compare(side("a"), side("b", accepted)); d.Blocks() || len(d.Gained) != 1 || strings.Contains(d.Summary, "error") {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestAPlatformThatOnlyOneImageHas(t *testing.T) {
+	old, new := side("a"), side("b")
+	for _, s := range []*Side{old, new} {
+		s.Report.Results = append(s.Report.Results, rules.Result{Host: "grace"})
+	}
+	old.inventories = map[string]*inventory.Inventory{"grace": {Platform: "linux/arm64"}}
+	new.inventories = map[string]*inventory.Inventory{"t4": {Platform: "linux/amd64"}, "grace": {Platform: "linux/arm64"}}
+	if d := Compare(old, new); len(d.Stacks) != 1 || d.Stacks[0].Platform != "linux/arm64" {
+		t.Errorf("got %+v", d.Stacks)
+	}
+}

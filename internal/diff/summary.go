@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/rules"
 )
@@ -42,11 +43,11 @@ func (d *Diff) summarise() string {
 		add("gains", gpuNames(s.GPUsGained))
 		components += len(s.Components)
 	}
-	if len(d.Hosts) > 1 || d.Hosts[0].Host != "any" {
+	if len(d.Hosts) > 1 || d.Hosts[0].Host != host.Any().Name {
 		add("now fails on", report.Some(d.hostsTurning(rules.Fail)))
 		add("now passes on", report.Some(d.hostsTurning(rules.Pass)))
 	}
-	add("adds", tally(d.Gained))
+	add("adds", tally(slices.DeleteFunc(slices.Clone(d.Gained), func(f Finding) bool { return f.Accepted != nil })))
 	add("mends", tally(d.Lost))
 	if len(parts) == 0 && components > 0 {
 		add("changes", report.Count(components, "component"))

@@ -14,8 +14,8 @@ import (
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
-// Schema is the version of the JSON form.
-const Schema = 1
+// schema is the version of the JSON form.
+const schema = 1
 
 // An Inventory describes one platform's image.
 type Inventory struct {
@@ -53,7 +53,7 @@ type Component struct {
 // is empty, or has no GPU code, all that is installed counts in its place.
 func Take(img *facts.Image, loaded []string) *Inventory {
 	inv := &Inventory{
-		Schema: Schema, Reference: img.Reference, Platform: img.Platform, Digest: img.Digest,
+		Schema: schema, Reference: img.Reference, Platform: img.Platform, Digest: img.Digest,
 		OS: operatingSystem(img.Tree), Libc: libc(img.Tree),
 		Components: []Component{}, NotChecked: append([]string{}, img.NotChecked...),
 	}
@@ -90,6 +90,7 @@ func Take(img *facts.Image, loaded []string) *Inventory {
 		stack, inv.Requires.GPUScope = loadedStack, ScopeLoaded
 	}
 	inv.requireSystem(objects)
+	inv.requireOfHook(img.Config.Env)
 	inv.requireGPU(img, slices.DeleteFunc(stack, func(c cuda.Component) bool { return !usesGPU(c) }))
 	return inv
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/cuda"
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/host"
 )
 
 // A Scope says which files a requirement was drawn from.
@@ -30,7 +31,7 @@ type Requires struct {
 	// without GPU code, and empty if no architecture suits all of it.
 	GPUs  []string `json:"gpus"`
 	ByGPU []GPU    `json:"by_gpu,omitempty"` // in the order of GPUs
-	// NVIDIARequire holds the image's own NVIDIA_REQUIRE_* variables.
+	// NVIDIARequire holds the conditions that NVIDIA's hook checks, by the variable that sets them.
 	NVIDIARequire map[string]string `json:"nvidia_require,omitempty"`
 
 	Glibc    string `json:"glibc,omitempty"`     // the newest version node that is needed
@@ -109,16 +110,17 @@ func isPartOfGlibc(object *elfscan.Object) bool {
 	return slices.ContainsFunc(object.VersionNeeds, func(n elfscan.VersionNeed) bool { return n.Name == "GLIBC_PRIVATE" })
 }
 
-func (inv *Inventory) requireGPU(img *facts.Image, stack []cuda.Component) {
-	r := &inv.Requires
-	for _, variable := range img.Config.Env {
-		if key, value, _ := strings.Cut(variable, "="); strings.HasPrefix(key, "NVIDIA_REQUIRE_") && value != "" {
-			if r.NVIDIARequire == nil {
-				r.NVIDIARequire = map[string]string{}
-			}
-			r.NVIDIARequire[key] = value
+func (inv *Inventory) requireOfHook(env []string) {
+	inv.Requires.NVIDIARequire = map[string]string{}
+	for _, requirement := range host.Requirements(env) {
+		if requirement.Expression != "" {
+			inv.Requires.NVIDIARequire[requirement.Variable] = requirement.Expression
 		}
 	}
+}
+
+func (inv *Inventory) requireGPU(img *facts.Image, stack []cuda.Component) {
+	r := &inv.Requires
 	var toolkit, floor, full highest
 	// Of equal runtimes the first is named, and a shared one says most.
 	shared := slices.DeleteFunc(slices.Clone(stack), func(c cuda.Component) bool { return c.Static })

@@ -53,8 +53,6 @@ var renderers = []renderer{
 	{CodeQuality, "application/json", writeCodeQuality},
 }
 
-var otherNames = map[string]Format{"md": Markdown, "codequality": CodeQuality, "codeclimate": CodeQuality}
-
 // Formats lists the names of the formats.
 func Formats() []string {
 	names := make([]string, len(renderers))
@@ -67,9 +65,6 @@ func Formats() []string {
 // ParseFormat reads the name of a format, in any letter case.
 func ParseFormat(name string) (Format, error) {
 	lower := strings.ToLower(strings.TrimSpace(name))
-	if format, ok := otherNames[lower]; ok {
-		return format, nil
-	}
 	if !slices.Contains(Formats(), lower) {
 		return "", fmt.Errorf("unknown format %q; %s", name, suggest.Hint(name, Formats()))
 	}
