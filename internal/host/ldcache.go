@@ -58,7 +58,7 @@ func (c *Container) text(name string) []byte {
 	return text
 }
 
-func (c *Container) cacheOfCDI(pl plan) []elfscan.CacheEntry {
+func (c *Container) cacheOfCDI(pl plan) []ldcache.Entry {
 	tree := c.System.Tree
 	var named []string // on ldconfig's command line, where the oldest toolkits put what has no drop-in folder to go to
 	if pl.makesNoCache && !exists(tree, "/etc/ld.so.conf.d") {
