@@ -18,7 +18,7 @@ func newHandler(running context.Context, a *api.API, p *pages.Pages) http.Handle
 	a.Register(mux)
 	p.Register(mux)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+		ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second) // half of what Prometheus allows by default
 		defer cancel()
 		_ = a.Queue.Measure(ctx) // while the database is away, the last count stands
 		a.Metrics.Handler.ServeHTTP(w, r)

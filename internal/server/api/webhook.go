@@ -78,7 +78,7 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request) (receipt, error) {
 		return answer, nil
 	}
 	// A sender that stops waiting may never send the event again, so it is stored regardless.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 20*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), time.Minute)
 	defer cancel()
 	return answer, a.Queue.Accept(ctx, events)
 }

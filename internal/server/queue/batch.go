@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/riverqueue/river"
@@ -20,13 +21,16 @@ type batch struct {
 	err  error
 }
 
+// errNotStored is what the others learn if the first caller panics.
+var errNotStored = errors.New("the events were not stored")
+
 // insertBatched returns when the jobs are committed. The first caller of a batch commits for all, under its own ctx.
 func (q *Queue) insertBatched(ctx context.Context, jobs []river.InsertManyParams) error {
 	b := &q.batcher
 	b.gathering.Lock()
 	first := b.open == nil
 	if first {
-		b.open = &batch{done: make(chan struct{})}
+		b.open = &batch{done: make(chan struct{}), err: errNotStored}
 	}
 	mine := b.open
 	mine.jobs = append(mine.jobs, jobs...)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -17,6 +18,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/safetext"
 	"github.com/imgcheck/imgcheck/internal/server/fleet"
+	"github.com/imgcheck/imgcheck/internal/server/registries"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/rules"
 )
@@ -82,10 +84,10 @@ func (q *Queue) judge(ctx context.Context, c *store.Check) (_ rules.Verdict, _ *
 	}
 	// The allow-list may have shrunk since the check was queued; inspect enforces it again.
 	request := f.Request(c.Hosts)
-	request.Reference, request.Inspect, request.Now = c.Source+"@"+c.Digest, q.registries.Options(), time.Now()
+	request.Inspect, request.Now = q.registries.Options(), time.Now()
 	limited, cancel := context.WithTimeout(ctx, q.opts.Timeout)
 	defer cancel()
-	r, err := check.Run(limited, request)
+	r, err := runOnAnyCopy(limited, request, c)
 	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = final{fmt.Errorf("the check took longer than %s; raise --timeout", q.opts.Timeout)}
 	}
@@ -105,6 +107,24 @@ func (q *Queue) judge(ctx context.Context, c *store.Check) (_ rules.Verdict, _ *
 	}
 	outcome, err := store.NewOutcome(r.Verdict, results, encoded.Bytes())
 	return r.Verdict, outcome, err
+}
+
+// runOnAnyCopy turns to the image's other repositories if its first has lost it, as happens when an image is promoted.
+// A recheck does not: its failure is what takes a deleted image out of the grid.
+func runOnAnyCopy(ctx context.Context, request check.Request, c *store.Check) (r *report.Report, err error) {
+	sources := []string{c.Source}
+	for _, p := range c.Pushes {
+		if !c.Recheck && !slices.Contains(sources, p.Source()) {
+			sources = append(sources, p.Source())
+		}
+	}
+	for _, source := range sources {
+		request.Reference = source + "@" + c.Digest
+		if r, err = check.Run(ctx, request); !registries.Absent(err) {
+			break
+		}
+	}
+	return r, err
 }
 
 func summarise(r *rules.Result, f *fleet.Fleet, h *host.Profile) *store.Result {

@@ -36,8 +36,11 @@ func (q *Queue) Accept(ctx context.Context, events []Event) error {
 	}
 	defer q.length.Add(int64(len(events)))
 	jobs := make([]river.InsertManyParams, len(events))
+	received, earlier := time.Now(), map[string]time.Duration{}
 	for i, event := range events {
-		jobs[i].Args = newResolveJob(event)
+		// Jobs run in any order, so only their stored times say which push of a tag was the last.
+		jobs[i].Args = resolveJob{event, store.NewID(), received.Add(earlier[event.Name()])}
+		earlier[event.Name()] += time.Millisecond
 	}
 	if err := q.insertBatched(ctx, jobs); err != nil {
 		return err
@@ -57,7 +60,7 @@ func (q *Queue) Submit(ctx context.Context, push sender.Push) (*store.Check, err
 		return nil, err
 	}
 	defer q.length.Add(1)
-	job := newResolveJob(Event{Push: push, Sender: apiSender})
+	job := resolveJob{Event{Push: push, Sender: apiSender}, store.NewID(), time.Now()}
 	id, err := q.resolve(ctx, job, submitPatience)
 	if err != nil {
 		id = job.CheckID
@@ -125,8 +128,12 @@ func (q *Queue) checkRoom(ctx context.Context) error {
 
 // Measure counts what waits, for the limit and the metrics. Rechecks do not count towards the limit, so that they never turn a push away.
 func (q *Queue) Measure(ctx context.Context) error {
-	q.measuring.Lock()
-	defer q.measuring.Unlock()
+	select {
+	case q.measuring <- struct{}{}:
+		defer func() { <-q.measuring }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	before := q.length.Load()
 	backlogs, err := q.store.Backlogs(ctx)
 	if err != nil {

@@ -52,8 +52,8 @@ type Queue struct {
 
 	batcher     batcher
 	repeats     repeats
-	length      atomic.Int64 // an estimate, so that an event need not count rows
-	measuring   sync.Mutex
+	length      atomic.Int64  // an estimate, so that an event need not count rows
+	measuring   chan struct{} // a lock for which a request can stop waiting
 	latestFleet atomic.Pointer[fleet.Fleet]
 	working     sync.Map // the ids of the jobs that this replica is running, or has just run
 	fleetMoved  chan struct{}
@@ -75,7 +75,7 @@ const (
 
 // New prepares a queue. It takes pushes at once, and works on them during [Queue.Run].
 func New(db *store.Store, client *registries.Client, m *metrics.Metrics, log *slog.Logger, opts Options) (*Queue, error) {
-	q := &Queue{opts: opts, store: db, registries: client, metrics: m, log: log, fleetMoved: make(chan struct{}, 1)}
+	q := &Queue{opts: opts, store: db, registries: client, metrics: m, log: log, measuring: make(chan struct{}, 1), fleetMoved: make(chan struct{}, 1)}
 	workers := river.NewWorkers()
 	addWorker(q, workers, q.workResolve)
 	addWorker(q, workers, q.workCheck)
@@ -119,22 +119,25 @@ func (q *Queue) Run(ctx context.Context) error {
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var chores sync.WaitGroup
 	beat := q.opts.Lease / 6
-	chores.Go(func() { q.repeat(alive, beat, nil, "recording the heartbeat", q.heartbeat) })
-	chores.Go(func() { q.repeat(ctx, beat, nil, "looking for abandoned jobs", q.rescue) })
-	chores.Go(func() { q.repeat(ctx, beat, nil, "measuring the queue", q.Measure) })
+	chores.Go(func() { q.repeat(alive, beat, nil, "recording the heartbeat", q.bounded(q.heartbeat)) })
+	chores.Go(func() { q.repeat(ctx, beat, nil, "looking for abandoned jobs", q.bounded(q.rescue)) })
+	chores.Go(func() { q.repeat(ctx, beat, nil, "measuring the queue", q.bounded(q.Measure)) })
 	chores.Go(func() { q.repeat(ctx, beat, q.fleetMoved, "queuing rechecks", q.recheck) })
 	chores.Go(func() { q.repeat(ctx, 10*time.Minute, nil, "deleting old checks", q.expire) })
 	<-ctx.Done()
 	// A check that is past its last pull cannot be interrupted. If one outstays the grace, it is rescued later.
 	select {
 	case <-q.client.Stopped():
-	case <-time.After(q.opts.Grace + 5*time.Second):
+	case <-time.After(q.opts.Grace + handBackTime):
 	}
 	stop()
 	chores.Wait()
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	return q.store.Leave(leaving, q.client.ID())
+	if err := q.store.Leave(leaving, q.client.ID()); err != nil {
+		q.log.Warn("other replicas will notice this one's end only after --lease", "error", err)
+	}
+	return nil
 }
 
 // repeat runs a chore now, then at each interval and whenever it is woken.
@@ -152,6 +155,15 @@ func (q *Queue) repeat(ctx context.Context, interval time.Duration, wake <-chan 
 	}
 }
 
+// bounded keeps a short chore from waiting on a connection that has gone silent, as one does after a failover.
+func (q *Queue) bounded(chore func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, max(q.opts.Lease/2, 15*time.Second))
+		defer cancel()
+		return chore(ctx)
+	}
+}
+
 func (q *Queue) expire(ctx context.Context) error {
 	if q.opts.Retention == 0 {
 		return nil
@@ -164,7 +176,7 @@ func addWorker[T river.JobArgs](q *Queue, workers *river.Workers, work func(cont
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
 		q.working.Store(job.ID, job)
 		// River records the end a little later, and until then the job must not look abandoned.
-		defer func() { time.AfterFunc(q.opts.Lease, func() { q.working.CompareAndDelete(job.ID, job) }) }()
+		defer func() { time.AfterFunc(q.ownLease(), func() { q.working.CompareAndDelete(job.ID, job) }) }()
 		err := work(ctx, job)
 		if err != nil && stopping(ctx) {
 			return river.JobSnooze(0) // not the job's fault, so it costs no attempt

@@ -62,5 +62,8 @@ func (q *Queue) abandoned(job *rivertype.JobRow, live map[string]bool) bool {
 	}
 	// One of our own whose end could not be recorded, because the database was away.
 	_, working := q.working.Load(job.ID)
-	return !working && time.Since(*job.AttemptedAt) > q.opts.Lease
+	return !working && time.Since(*job.AttemptedAt) > q.ownLease()
 }
+
+// ownLease is how long this replica may take to start a job that it has fetched, or to record a job's end.
+func (q *Queue) ownLease() time.Duration { return max(q.opts.Lease, 15*time.Second) }

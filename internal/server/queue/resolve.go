@@ -24,8 +24,6 @@ type resolveJob struct {
 func (resolveJob) Kind() string                 { return "resolve" }
 func (resolveJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: resolveQueue} }
 
-func newResolveJob(event Event) resolveJob { return resolveJob{event, store.NewID(), time.Now()} }
-
 func (j resolveJob) push() *store.Push {
 	return &store.Push{
 		CheckID: j.CheckID, Registry: j.Registry, Repository: j.Repository, Tag: j.Tag, Digest: j.Digest,
@@ -48,6 +46,8 @@ func (q *Queue) workResolve(ctx context.Context, job *river.Job[resolveJob]) err
 	case needsNoCheck && event.Sender != apiSender:
 		q.log.Debug("skipped a push", "image", event.Name(), "reason", cause)
 		return q.dropPlaceholder(ctx, event.CheckID)
+	case event.Guessed && registries.Absent(cause) && q.worthRetrying(cause, job.Attempt):
+		return errors.New(registries.Describe(cause)) // no placeholder: it would displace this registry's own image of that name
 	case event.Guessed && registries.Absent(cause):
 		q.log.Warn("ignored a push to a registry that --registry does not name", "repository", event.Repository, "digest", event.Digest)
 		return q.dropPlaceholder(ctx, event.CheckID)
@@ -161,7 +161,7 @@ func (q *Queue) assign(ctx context.Context, tx *store.Tx, f *fleet.Fleet, image 
 	switch {
 	case needsJob && recheck:
 		return q.insert(ctx, tx, checkJob{CheckID: c.ID}, recheckPriority)
-	case needsJob:
+	case needsJob, adopted && c.State == store.Queued: // the recheck's own job may be last in a long line
 		return q.insert(ctx, tx, checkJob{CheckID: c.ID}, pushPriority)
 	case c.State == store.Done && adopted && !q.opts.NotifyRechecks:
 		return q.queueDeliveries(ctx, tx, c.ID) // nobody has been told yet

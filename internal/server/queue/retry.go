@@ -28,6 +28,9 @@ const shortAttempts = 3
 // askedAttempts spans 40 seconds. Whoever names an image is waiting for the answer and, unlike a registry, can ask again.
 const askedAttempts = 5
 
+// handBackTime is what a job gets, once it has been ended, to record that.
+const handBackTime = 10 * time.Second
+
 // final marks a cause that another attempt would only repeat.
 type final struct{ error }
 
@@ -47,8 +50,12 @@ func (q *Queue) worthRetrying(cause error, attempt int) bool {
 // setback records a failed attempt on a check. It returns an error if the job should run again.
 func (q *Queue) setback(ctx context.Context, checkID string, attempt int, cause error) error {
 	stopped := stopping(ctx)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
+	// A job that still has time waits its turn at a busy database. Giving up would lose the cause, and cost an attempt.
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), handBackTime)
+		defer cancel()
+	}
 	text := registries.Describe(cause)
 	if stopped {
 		attempt, text = attempt-1, ""
