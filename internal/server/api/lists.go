@@ -21,9 +21,16 @@ const (
 var filterParameters = []string{"repository", "tag", "digest", "search", "state", "verdict", "host", "limit"}
 
 // parseList refuses what it does not know: a misspelt filter would otherwise answer with some other image's pass.
-func parseList(query url.Values, paging string) (f store.Filter, limit int, err error) {
+func parseList(r *http.Request, paging string) (f store.Filter, limit int, err error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return f, 0, refusal{http.StatusBadRequest, "the query is malformed: " + err.Error()}
+	}
 	known := append([]string{paging}, filterParameters...)
-	for key := range query {
+	for key, values := range query {
+		if len(values) > 1 {
+			return f, 0, refusal{http.StatusBadRequest, fmt.Sprintf("the parameter %q is given more than once", key)}
+		}
 		if !slices.Contains(known, key) {
 			return f, 0, refusal{http.StatusBadRequest, fmt.Sprintf("unknown parameter %q; %s", key, suggest.Hint(key, known))}
 		}
@@ -61,12 +68,11 @@ func nextPage(r *http.Request, key, value string) *string {
 }
 
 func (a *API) listChecks(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	filter, limit, err := parseList(query, "before")
+	filter, limit, err := parseList(r, "before")
 	if err != nil {
 		return err
 	}
-	checks, err := a.Store.Checks(r.Context(), filter, query.Get("before"), limit+1)
+	checks, err := a.Store.Checks(r.Context(), filter, r.URL.Query().Get("before"), limit+1)
 	if err != nil {
 		return err
 	}
@@ -94,12 +100,11 @@ type image struct {
 }
 
 func (a *API) listImages(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	filter, limit, err := parseList(query, "offset")
+	filter, limit, err := parseList(r, "offset")
 	if err != nil {
 		return err
 	}
-	offset, err := number(query, "offset", 0, 0)
+	offset, err := number(r.URL.Query(), "offset", 0, 0)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/imgcheck/imgcheck/internal/server/sender"
 )
 
 // Metrics belongs to one running service.
@@ -62,5 +64,14 @@ func New() *Metrics {
 	for _, outcome := range []string{"pass", "fail", "incomplete"} {
 		m.Checks.WithLabelValues(outcome)
 	}
+	for _, kind := range []string{"notify", "attach"} {
+		m.Deliveries.WithLabelValues(kind, "abandoned")
+	}
+	for _, name := range sender.Names() {
+		for _, outcome := range []string{"unusable", "full", "error"} {
+			m.Events.WithLabelValues(name, outcome)
+		}
+	}
+	m.Events.WithLabelValues(sender.Unknown, "unauthorized")
 	return m
 }

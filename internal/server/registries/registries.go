@@ -96,9 +96,9 @@ func (c *Client) ParseReference(reference string) (sender.Push, error) {
 		return sender.Push{}, malformed
 	}
 	push := sender.Push{Repository: ref.Context().RepositoryStr(), Tag: ref.Identifier()}
-	if tagged, digest, ok := strings.Cut(reference, "@"); ok {
-		_, push.Tag, _ = strings.Cut(tagged[strings.LastIndexByte(tagged, '/')+1:], ":")
-		push.Digest = digest
+	// Beside a digest, a tag is only a remark. It may have moved on, and must not be recorded as pointing here.
+	if _, byDigest := ref.(name.Digest); byDigest {
+		push.Tag, push.Digest = "", ref.Identifier()
 	}
 	if push.Validate() != nil {
 		return sender.Push{}, malformed

@@ -1,12 +1,18 @@
 package registries
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
 	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/manifest"
 	"github.com/imgcheck/imgcheck/internal/server/sender"
 )
 
@@ -53,7 +59,7 @@ func TestParseReference(t *testing.T) {
 	for reference, want := range map[string]sender.Push{
 		" docker://a.example:5000/ml/app ":       {Registry: "a.example:5000", Repository: "ml/app", Tag: "latest"},
 		"a.example:5000/ml/app@" + someDigest:    {Registry: "a.example:5000", Repository: "ml/app", Digest: someDigest},
-		"a.example:5000/ml/app:v1@" + someDigest: {Registry: "a.example:5000", Repository: "ml/app", Tag: "v1", Digest: someDigest},
+		"a.example:5000/ml/app:v1@" + someDigest: {Registry: "a.example:5000", Repository: "ml/app", Digest: someDigest},
 		"python:3":                               {Registry: "docker.io", Repository: "library/python", Tag: "3"},
 	} {
 		if got, err := c.ParseReference(reference); err != nil || got != want {
@@ -79,5 +85,36 @@ func TestDescribeDropsSignatures(t *testing.T) {
 	err := fmt.Errorf("get %q: %w", "https://store.example/blob?X-Amz-Signature=secret&x=y", errors.New("timeout"))
 	if got := Describe(err); got != `get "https://store.example/blob": timeout` {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestPassing(t *testing.T) {
+	for code, want := range map[int]bool{400: false, 401: true, 403: true, 404: false, 429: true, 502: true} {
+		if got := Passing(fmt.Errorf("pulling: %w", &transport.Error{StatusCode: code})); got != want {
+			t.Errorf("status %d: got %t", code, got)
+		}
+	}
+}
+
+// echoStore holds, under each digest, that digest's own text.
+type echoStore struct{ manifest.Store }
+
+func (echoStore) Blob(_ context.Context, d v1.Descriptor) (io.ReadCloser, error) {
+	return io.NopCloser(strings.NewReader(d.Digest.Hex)), nil
+}
+
+func TestWhatIsRememberedIsBounded(t *testing.T) {
+	store := newRememberingStore(echoStore{})
+	for i := range 2 * maxRememberedCount {
+		body, err := store.Blob(t.Context(), v1.Descriptor{Digest: v1.Hash{Hex: fmt.Sprint(i)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if data, _ := io.ReadAll(body); string(data) != fmt.Sprint(i) {
+			t.Errorf("blob %d is %q", i, data)
+		}
+	}
+	if len(store.seen) != maxRememberedCount {
+		t.Errorf("%d are remembered", len(store.seen))
 	}
 }

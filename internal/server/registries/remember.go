@@ -16,8 +16,11 @@ type rememberingStore struct {
 	seen  map[v1.Hash][]byte
 }
 
-// maxRemembered is above any real manifest or config, and bounds what a hostile index can make the store hold.
-const maxRemembered = 256 << 10
+// These are above what a real index needs, and bound what a hostile one can make the store hold.
+const (
+	maxRememberedSize  = 256 << 10
+	maxRememberedCount = 32
+)
 
 func newRememberingStore(store manifest.Store) rememberingStore {
 	return rememberingStore{store, map[v1.Hash][]byte{}}
@@ -32,7 +35,7 @@ func (s rememberingStore) Blob(ctx context.Context, d v1.Descriptor) (io.ReadClo
 }
 
 func (s rememberingStore) fetch(ctx context.Context, open func(context.Context, v1.Descriptor) (io.ReadCloser, error), d v1.Descriptor) (io.ReadCloser, error) {
-	if d.Size > maxRemembered {
+	if d.Size > maxRememberedSize || (s.seen[d.Digest] == nil && len(s.seen) >= maxRememberedCount) {
 		return open(ctx, d)
 	}
 	if s.seen[d.Digest] == nil {
@@ -41,7 +44,7 @@ func (s rememberingStore) fetch(ctx context.Context, open func(context.Context, 
 			return nil, err
 		}
 		defer body.Close()
-		data, err := io.ReadAll(io.LimitReader(body, maxRemembered+1))
+		data, err := io.ReadAll(io.LimitReader(body, maxRememberedSize+1))
 		if err != nil {
 			return nil, err
 		}

@@ -78,8 +78,20 @@ type format struct {
 // formats is in order of precedence: Gitea also sends GitHub's headers.
 var formats = []format{gitea, github, zot, harbor, distribution, artifactory, ecr, artifactRegistry, acr, quay, dockerHub}
 
+// Names lists every Sender that a notification can have.
+func Names() []string {
+	names := []string{Unknown}
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// maxPushes keeps one request from overrunning the queue's limit, and from holding up the database.
+const maxPushes = 1000
+
 // Parse reads one request. Events other than the push of a manifest give no Push and no error.
-// The Sender is set even when there is an error.
+// Even with an error, the Sender is set and any Pushes are good.
 func Parse(header http.Header, body []byte) (Notification, error) {
 	r := &request{header: header, body: unwrapForm(body)}
 	if err := json.Unmarshal(r.body, &r.fields); err != nil {
@@ -98,6 +110,9 @@ func Parse(header http.Header, body []byte) (Notification, error) {
 	for _, p := range pushes {
 		if seen[p] || attachmentTag.MatchString(p.Tag) {
 			continue
+		}
+		if len(seen) == maxPushes {
+			return n, fmt.Errorf("only the first %d pushes of a request are read", maxPushes)
 		}
 		seen[p] = true
 		if err := p.Validate(); err != nil {

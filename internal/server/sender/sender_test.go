@@ -2,6 +2,7 @@ package sender
 
 import (
 	"bufio"
+	"fmt"
 	"net/http"
 	"net/textproto"
 	"strings"
@@ -61,6 +62,17 @@ func TestParse(t *testing.T) {
 		if !pushed[f.name] {
 			t.Errorf("no example of a push from %s", f.name)
 		}
+	}
+}
+
+func TestARequestHoldsOnlySoManyPushes(t *testing.T) {
+	tags := `"first"`
+	for i := range maxPushes {
+		tags += fmt.Sprintf(`, "v%d"`, i)
+	}
+	n, err := Parse(nil, []byte(`{"repository": "app", "docker_url": "r.example/app", "updated_tags": [`+tags+`]}`))
+	if len(n.Pushes) != maxPushes || err == nil {
+		t.Errorf("%d pushes, and the error %v", len(n.Pushes), err)
 	}
 }
 

@@ -88,11 +88,15 @@ func (s *Store) Fleet(ctx context.Context, id string) ([]byte, error) {
 }
 
 // Expire deletes the images last pushed before a time, and the finished checks that nothing has wanted since.
+// A check that has been pushed since loses its older names, or a digest that is tagged anew each day would gather them for ever.
 func (s *Store) Expire(ctx context.Context, before time.Time) error {
 	// Small batches keep SQLite's writer free for the webhook.
 	for _, statement := range []string{
 		`DELETE FROM imgcheck_images WHERE name IN (SELECT name FROM imgcheck_images WHERE pushed_at < $1 LIMIT 200)`,
 		`DELETE FROM imgcheck_checks WHERE wanted_at < $1 AND id IN (SELECT id FROM imgcheck_checks WHERE wanted_at < $1 AND NOT ` + unfinished + ` LIMIT 50)`,
+		`DELETE FROM imgcheck_pushes WHERE pushed_at < $1 AND (check_id, registry, repository, tag, digest) IN (
+			SELECT check_id, registry, repository, tag, digest FROM imgcheck_pushes p WHERE pushed_at < $1
+			AND EXISTS (SELECT 1 FROM imgcheck_pushes WHERE check_id = p.check_id AND pushed_at >= $1) LIMIT 200)`,
 		`DELETE FROM imgcheck_fleets WHERE published_at < $1 AND published_at < (SELECT max(published_at) FROM imgcheck_fleets)
 			AND id NOT IN (SELECT fleet_id FROM imgcheck_checks)`,
 	} {

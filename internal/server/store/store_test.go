@@ -70,6 +70,16 @@ func TestReleasedMigrationsAreUnchanged(t *testing.T) {
 	}
 }
 
+// An older imgcheck knows a newer database only by imgcheck's own version.
+func TestRiverHasNoNewMigration(t *testing.T) {
+	const known = 8
+	s := must(OpenSQLite(t.Context(), t.TempDir()))
+	defer s.Close()
+	if version := *must(first(t.Context(), s.reader, itself[int], `SELECT max(version) FROM river_migration`)); version != known {
+		t.Errorf("River's tables are at version %d: add a migration, if only a comment, and put that number here", version)
+	}
+}
+
 func TestLaterVersions(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() (*Store, error)) {
 		ctx := t.Context()
@@ -145,6 +155,10 @@ func TestExpire(t *testing.T) {
 				must(finish(ctx, s, c.ID, tag))
 			}
 		}
+		oldName := &Push{CheckID: ids["pushed-again"], Registry: "r.example", Repository: "app", Tag: "old-name", PushedAt: time.Now()}
+		if err := s.Update(ctx, func(tx *Tx) error { return tx.AddPush(ctx, oldName, false) }); err != nil {
+			t.Fatal(err)
+		}
 		err := errors.Join(s.PublishFleet(ctx, "old", nil), s.PublishFleet(ctx, "unused", nil), s.PublishFleet(ctx, "current", nil))
 		time.Sleep(10 * time.Millisecond)
 		cutoff := time.Now()
@@ -157,6 +171,11 @@ func TestExpire(t *testing.T) {
 		}
 		if kept := must(s.Checks(ctx, Filter{}, "", 10)); len(kept) != 2 || string(must(s.Report(ctx, ids["pushed-again"]))) != "pushed-again" {
 			t.Errorf("%d checks are kept", len(kept))
+		}
+		for _, tag := range []string{"waiting", "pushed-again"} {
+			if names := must(s.Check(ctx, ids[tag])).Pushes; len(names) != 1 || names[0].Tag != tag {
+				t.Errorf("%s has %d names", tag, len(names))
+			}
 		}
 		for fleet, kept := range map[string]bool{"old": true, "unused": false, "current": true} {
 			if _, err := s.Fleet(ctx, fleet); (err == nil) != kept {
