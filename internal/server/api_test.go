@@ -61,7 +61,10 @@ func TestListing(t *testing.T) {
 			t.Errorf("running it again gives %+v", after)
 		}
 		wantContains(t, s.expect(http.StatusBadRequest, http.MethodGet, "/api/v1/checks?repositry=ml", ""), "repository")
-		for _, path := range []string{"checks?verdict=failed", "checks?state=fail", "checks?limit=0", "images?offset=-1", "checks/" + ids[0] + "/report?format=pdf"} {
+		for _, path := range []string{
+			"checks?verdict=failed", "checks?state=fail", "checks?limit=0", "images?offset=-1", "checks/" + ids[0] + "/report?format=pdf",
+			"checks?tag=v1;v2", "images?tag=100%", "images?tag=v0&tag=v1",
+		} {
 			s.expect(http.StatusBadRequest, http.MethodGet, "/api/v1/"+path, "")
 		}
 		for _, path := range []string{"/api/v1/checks/absent", "/api/v1/checks/%00/report", "/checks/absent"} {
@@ -148,7 +151,7 @@ func TestOnlyAllowedRegistriesAreContacted(t *testing.T) {
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	m := startMemoryRegistry(t)
-	s := newService(t, "--registry", m.host, "--max-queue", "1", "--max-body", "1000", "--timeout", "4s").start()
+	s := newService(t, "--registry", m.host, "--max-queue", "1", "--max-body", "1000", "--lease", "2s").start()
 	s.expect(http.StatusRequestEntityTooLarge, http.MethodPost, "/webhook", strings.Repeat(" ", 1001))
 	s.expect(http.StatusRequestEntityTooLarge, http.MethodPost, "/api/v1/checks", strings.Repeat(" ", 1001))
 	wantContains(t, s.expect(http.StatusOK, http.MethodPost, "/webhook", "not JSON"), "not a JSON object")
@@ -159,6 +162,13 @@ func TestLimits(t *testing.T) {
 	id := s.submit(m.host + "/app:slow").ID
 	s.expect(http.StatusServiceUnavailable, http.MethodPost, "/webhook", again)
 	wantContains(t, s.expect(http.StatusConflict, http.MethodGet, "/api/v1/checks/"+id+"/report", ""), "still")
+	restart := func(timeout string) {
+		s.Kill()
+		s.args = append(s.args, "--timeout", timeout)
+		s.start()
+	}
+	s.awaitCheck(id, "the check to start", isRunning)
+	restart("1s")
 	if c := s.result(id); c.State != store.Failed || c.Verdict != "" || !strings.Contains(c.Error, "--timeout") {
 		t.Errorf("the check is %+v", c)
 	}
@@ -167,8 +177,7 @@ func TestLimits(t *testing.T) {
 	// A new push gives a failed check another chance.
 	m.intercept.Store(nil)
 	s.drain()
-	s.Kill()
-	s.args = append(s.args, "--timeout", "30m")
-	s.start().notify(again)
+	restart("30m")
+	s.notify(again)
 	s.finished("verdict=pass")
 }

@@ -4,9 +4,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -59,7 +61,20 @@ func TestRegistryOutageAndRenewedCredentials(t *testing.T) {
 	t.Parallel()
 	passwords := filepath.Join(t.TempDir(), "htpasswd")
 	run(t, exec.Command(testenv.Need(t, "htpasswd"), "-cbB", "-C", "4", passwords, "robot", token))
-	host := servertest.FreeAddress(t)
+	behind := servertest.FreeAddress(t)
+	servertest.Registry{Address: behind, Htpasswd: passwords}.Start(t)
+	run(t, skopeoPush(t, healthy("private"), behind+"/app:v1", "--dest-creds", "robot:"+token))
+	// The outage ends at a stroke, since each attempt that it costs triples the wait for the next.
+	var up atomic.Bool
+	toRegistry := proxy(func() string { return "http://" + behind })
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !up.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		toRegistry.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	host := front.Listener.Addr().String()
 	s := newService(t, "--registry", host)
 	login := func(password string) {
 		s.write(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte("robot:"+password))))
@@ -68,10 +83,9 @@ func TestRegistryOutageAndRenewedCredentials(t *testing.T) {
 	s.start().notify(event(host, "app", "v1", ""))
 	s.awaitLog("will try again")
 	id := s.checks("")[0].ID
-	wantContains(t, s.awaitCheck(id, "the first attempt", isRetrying).Error, "cannot reach")
+	wantContains(t, s.awaitCheck(id, "the first attempt", isRetrying).Error, host)
 
-	servertest.Registry{Address: host, Htpasswd: passwords}.Start(t)
-	run(t, skopeoPush(t, healthy("private"), host+"/app:v1", "--dest-creds", "robot:"+token))
+	up.Store(true)
 	s.awaitCheck(id, "a refusal", func(c view.Check) bool { return strings.Contains(c.Error, "refused the credentials") })
 	login(token)
 	if c := s.result(id); c.Verdict != rules.Pass || c.Error != "" {
@@ -135,7 +149,7 @@ func TestDatabaseOutage(t *testing.T) {
 	s.expect(http.StatusServiceUnavailable, http.MethodGet, "/readyz", "")
 	s.expect(http.StatusServiceUnavailable, http.MethodPost, "/webhook", pushed)
 	postgres.Start(t)
-	s.Await(t, "readiness", func() bool { status, _ := s.send(http.MethodGet, "/readyz", "", nil); return status == http.StatusOK })
+	s.awaitReady()
 	s.notify(pushed)
 	if c := s.result(id); c.Verdict != rules.Pass {
 		t.Errorf("the check is %+v", c)

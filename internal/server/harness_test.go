@@ -114,6 +114,11 @@ func (s *service) awaitLog(text string) {
 	s.Await(s.tb, text+" in the log", func() bool { return strings.Contains(s.Output(), text) })
 }
 
+func (s *service) awaitReady() {
+	s.tb.Helper()
+	s.Await(s.tb, "readiness", func() bool { status, _ := s.send(http.MethodGet, "/readyz", "", nil); return status == http.StatusOK })
+}
+
 // onBothDatabases runs a test with the flags for each.
 func onBothDatabases(t *testing.T, test func(t *testing.T, database ...string)) {
 	t.Parallel()

@@ -11,7 +11,10 @@ import (
 
 func TestTheManualMatchesTheService(t *testing.T) {
 	t.Parallel()
-	manual := strings.ReplaceAll(string(must(os.ReadFile("../../docs/service.md"))), "\r", "")
+	var manual string
+	for _, page := range []string{"service", "webhooks", "deployment"} {
+		manual += strings.ReplaceAll(string(must(os.ReadFile("../../docs/"+page+".md"))), "\r", "")
+	}
 	s := newService(t)
 	help := string(must(command(t, s.home, "serve", "--help").Output()))
 	wantContains(t, help, regexp.MustCompile(`--[a-z][a-z-]+`).FindAllString(strings.ReplaceAll(manual, "--help", ""), -1)...)
@@ -29,5 +32,15 @@ func TestTheManualMatchesTheService(t *testing.T) {
 	}
 	local := strings.NewReplacer("=/", "=", "=:8080", "="+strings.TrimPrefix(s.url, "http://"), "registry.example.com", startMemoryRegistry(t).host)
 	s.args = strings.Fields(local.Replace(strings.Join(deployment.Spec.Template.Spec.Containers[0].Args, " ")))
-	s.start().get("/readyz")
+	s.start().awaitReady()
+
+	// An alert misses the first rise of a series that did not exist before it.
+	metrics := s.get("/metrics")
+	for _, alert := range regexp.MustCompile("\\| `(imgcheck_\\w+)(?:\\{outcome=~?\"(.*?)\"\\})?`").FindAllStringSubmatch(manual, -1) {
+		for outcome := range strings.SplitSeq(alert[2], `\|`) {
+			if !regexp.MustCompile(`(?m)^` + alert[1] + `.*` + outcome).MatchString(metrics) {
+				t.Errorf("a new service has no %s %s", alert[1], outcome)
+			}
+		}
+	}
 }

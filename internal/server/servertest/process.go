@@ -88,10 +88,13 @@ const patience = 3 * time.Minute
 // Eventually waits until a condition holds.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for began := time.Now(); !holds(); began = time.Now() {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
+		// On a busy machine, asking must not crowd out the work that is waited for.
+		time.Sleep(min(100*time.Millisecond+2*time.Since(began), 2*time.Second))
 	}
 }
 

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Realimages builds container images from real Debian, PyPI and conda-forge packages, runs them,
-// and compares imgcheck's reports with what happened. docs/accuracy.md has the method and the results.
+// and compares imgcheck's reports with what happened. docs/accuracy.md has the method.
 //
 //	realimages list [NAME...]
 //	realimages build [--keep] [NAME...]

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// tables renders a score as the Markdown of docs/accuracy.md.
+// tables renders a score as the Markdown of docs/accuracy-results.md.
 func tables(rows []row) string {
 	var healthy, broken, silent []row
 	for _, r := range rows {
