@@ -83,7 +83,7 @@ func (r *reducer) keepsCall(l *line, callees map[string]*line) bool {
 		l.shortened = call[:strings.IndexByte(call, '(')] + "()"
 		return true
 	}
-	return false
+	return caller == nil && bytes.HasSuffix(l.text, []byte("()")) && assignsLibrary.Match(l.text)
 }
 
 // keepExits keeps the statements that can skip a kept one, and those that make a handler fatal.

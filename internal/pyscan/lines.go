@@ -46,7 +46,7 @@ func (l *line) function() *line {
 
 // keywords are indexed by their first letter.
 var keywords = func() (byLetter [256][]string) {
-	for _, word := range strings.Fields("if elif else try except finally for while with def class match case import from return raise break continue global assert del pass") {
+	for _, word := range strings.Fields("if elif else try except finally for while with def class match case import from return yield raise break continue global assert del pass") {
 		byLetter[word[0]] = append(byLetter[word[0]], word)
 	}
 	return byLetter

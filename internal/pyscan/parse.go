@@ -23,10 +23,11 @@ const (
 	Try                           // Body, Handlers, Else, Finally
 	For                           // Target, Value, Body
 	Block                         // Body: a with or a class
-	Def                           // Name, Parameters, Body
+	Def                           // Name, Parameters, Generator, Body
 	Assign                        // Target, Value
 	Evaluate                      // Value
 	Return                        // Value
+	Yield                         // Value
 	Raise                         // Name, empty to raise again
 	Break
 	Continue
@@ -40,6 +41,7 @@ type Statement struct {
 	Names               []Alias
 	Target, Value       *Expr
 	Parameters          []Parameter
+	Generator           bool
 	Body, Else, Finally []*Statement
 	Handlers            []Handler
 }
@@ -51,6 +53,7 @@ type Alias struct{ Name, As string }
 type Parameter struct {
 	Name    string
 	Default *Expr
+	Rest    bool // *args
 }
 
 // A Handler is an except clause. Catches is empty when it catches everything.
@@ -132,7 +135,11 @@ func (m *Module) statement(l *line, tokens []token) *Statement {
 			return &Statement{Kind: For, Target: parseExpr(tokens[:in]), Value: parseExpr(tokens[in+1:]), Body: m.block(l)}
 		}
 	case "def":
-		return &Statement{Kind: Def, Name: secondWord(l), Parameters: parameters(tokens), Body: m.block(l)}
+		def := &Statement{Kind: Def, Name: secondWord(l), Parameters: parameters(tokens), Body: m.block(l)}
+		walk(l, func(inner *line) { def.Generator = def.Generator || inner.keyword == "yield" })
+		return def
+	case "yield":
+		return &Statement{Kind: Yield, Value: parseExpr(tokens)}
 	case "return":
 		return &Statement{Kind: Return, Value: parseExpr(tokens)}
 	case "raise":
@@ -205,6 +212,8 @@ func parameters(tokens []token) []Parameter {
 				parameter.Default = parseExpr(one[equals+1:])
 			}
 			list = append(list, parameter)
+		} else if end > 1 && one[0].text == "*" {
+			list = append(list, Parameter{Name: one[1].text, Rest: true})
 		}
 		if tokens[end].text == ")" {
 			return list

@@ -46,6 +46,9 @@ var settings = []struct{ marker, name string }{
 // startsSomething matches the names of functions, defined elsewhere, whose call is worth following.
 var startsSomething = regexp.MustCompile(`^(?:sys\.exit\(|raise SystemExit\()?[\w.]*(?i:main|load|import|init|setup|bootstrap|run|cli|start|serve)\w*\(\)\)?$`)
 
+// assignsLibrary matches "lib = other.load_library()".
+var assignsLibrary = regexp.MustCompile(`^\w+ *= *[\w.]*(?i:load|open)_?(?i:lib|dll)\w*\(\)$`)
+
 var (
 	askedOfThePlatform = words("sys.", "os.name", "platform.", "TYPE_CHECKING", "WINDOWS", "__name__")
 	shortCircuits      = words(" if ", " and ", " or ", "lambda")
@@ -162,7 +165,7 @@ func (r *reducer) keepClauses(l *line) {
 
 func readsVariables(l *line) bool {
 	switch l.keyword {
-	case "", "return", "if", "elif", "for":
+	case "", "return", "yield", "if", "elif", "for":
 		return true
 	}
 	return l.keyword == "def" && l.detailed
@@ -184,6 +187,10 @@ func shorten(l *line) string {
 	case "while":
 		if string(l.text) != "while True" {
 			return "while _"
+		}
+	case "yield":
+		if len(l.text) > maxStatementSize {
+			return "yield " + unknown
 		}
 	case "match":
 		return "with _"
@@ -240,13 +247,13 @@ func (r *reducer) need(v variable) {
 	}
 }
 
-// keepResults keeps what a short function returns. A long one is unlikely to be evaluable.
+// keepResults keeps what a short function returns or yields. A long one is unlikely to be evaluable.
 func (r *reducer) keepResults(function *line) {
 	const maxLines = 40
 	var results []*line
 	count := 0
 	walk(function, func(l *line) {
-		if count++; l.keyword == "return" {
+		if count++; l.keyword == "return" || l.keyword == "yield" {
 			results = append(results, l)
 		}
 	})

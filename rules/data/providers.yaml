@@ -4,7 +4,7 @@
 providers:
   - {soname: 'libGL\.so\.1', apt: libgl1, dnf: mesa-libGL, apk: mesa-gl, conda: libgl, headless: "yes"}
   - {soname: 'libEGL\.so\.1', apt: libegl1, dnf: mesa-libEGL, apk: mesa-egl, conda: libegl}
-  - {soname: 'lib(glib|gthread|gobject|gio)-2\.0\.so\.0', apt: libglib2.0-0, dnf: glib2, apk: glib, conda: libglib, headless: "yes"}
+  - {soname: 'lib(glib|gthread|gobject|gio)-2\.0\.so(\.0)?', apt: libglib2.0-0, dnf: glib2, apk: glib, conda: libglib, headless: "yes"}
   - {soname: 'libxcb\.so\.1', apt: libxcb1, dnf: libxcb, apk: libxcb, conda: libxcb, headless: "yes"}
   - {soname: 'libX11\.so\.6', apt: libx11-6, dnf: libX11, apk: libx11, conda: xorg-libx11, headless: "yes"}
   - {soname: 'libXext\.so\.6', apt: libxext6, dnf: libXext, apk: libxext, conda: xorg-libxext, headless: "yes"}
@@ -39,6 +39,19 @@ providers:
   - {soname: 'lib(avutil|avcodec|avformat|avfilter|avdevice|swscale|swresample)\.so\.\d+', apt: ffmpeg, dnf: ffmpeg-free, apk: ffmpeg-libs, conda: ffmpeg}
   - {soname: 'libOpenCL\.so\.1', apt: ocl-icd-libopencl1, dnf: ocl-icd, conda: ocl-icd}
   - {soname: 'libvulkan\.so\.1', apt: libvulkan1, dnf: vulkan-loader, apk: vulkan-loader}
+  - {soname: 'libodbc\.so\.2', apt: libodbc2}
+  - {soname: 'libmagic\.so(\.1)?', apt: libmagic1}
+  - {soname: 'libportaudio\.so(\.2)?', apt: libportaudio2}
+  - {soname: 'libzbar\.so(\.0)?', apt: libzbar0}
+  - {soname: 'libcairo\.so(\.2)?', apt: libcairo2}
+  - {soname: 'libpango-1\.0\.so(\.0)?', apt: libpango-1.0-0}
+  - {soname: 'libpangoft2-1\.0\.so(\.0)?', apt: libpangoft2-1.0-0}
+  - {soname: 'libvips\.so(\.42)?', apt: libvips42}
+  - {soname: 'libopenslide\.so(\.0)?', apt: libopenslide0}
+  - {soname: 'libfontconfig\.so(\.1)?', apt: libfontconfig1}
+  - {soname: 'libfreetype\.so(\.6)?', apt: libfreetype6}
+  - {soname: 'libxkbcommon\.so\.0', apt: libxkbcommon0}
+  - {soname: 'libdbus-1\.so\.3', apt: libdbus-1-3}
 
   # NVIDIA's libraries. Its apt and dnf packages come from its own repository.
   - {soname: 'libcudart\.so\.11\.0', pip: nvidia-cuda-runtime-cu11, apt: cuda-cudart-11-8, dnf: cuda-cudart-11-8, conda: cudatoolkit=11}

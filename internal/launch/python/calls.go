@@ -104,6 +104,8 @@ func (in *Interpreter) evaluateCall(f *frame, e *pyscan.Expr) value {
 		return value{kind: objectValue}
 	case callee.kind == functionValue:
 		return in.call(callee.function, args)
+	case name == "dlopen" && e.Items[0].Kind == pyscan.Attribute && args.first().isText() && !strings.HasPrefix(callee.text, "_ctypes."):
+		return in.openWithCFFI(f, args.first())
 	case callee.kind == symbolValue:
 		return in.callSymbol(f, callee.text, args)
 	case receiver.kind == listValue:
@@ -112,8 +114,6 @@ func (in *Interpreter) evaluateCall(f *frame, e *pyscan.Expr) value {
 		return in.pathMethod(receiver.text, name, args)
 	case receiver.kind == textValue:
 		return textMethod(receiver.text, name, args)
-	case name == "dlopen" && args.first().isText(): // cffi
-		return in.openLibrary(f, args.first(), numberOf(0))
 	}
 	return value{}
 }
@@ -127,6 +127,8 @@ func (in *Interpreter) callSymbol(f *frame, name string, args arguments) value {
 			mode = numberOf(0)
 		}
 		return in.openLibrary(f, first, mode)
+	case "ctypes.util.find_library":
+		return in.findLibrary(f, first)
 	case "sys.getdlopenflags":
 		return numberOf(rtldNow)
 	case "sys.setdlopenflags":

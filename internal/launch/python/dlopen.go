@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/launch/sim"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/trace"
 )
@@ -19,9 +20,10 @@ func (in *Interpreter) dlopen(caller *loader.Object, name string, mode loader.Mo
 		in.process.Unload(load)
 		in.raised, in.errorText = failure, load.ErrorText()
 		if g&(conditional|deferred) == 0 {
-			in.swallowed = load
+			in.swallow(load)
 		}
 	} else {
+		in.swallowed = nil
 		in.importing.edges = append(in.importing.edges, edge{load: load, local: in.local, failure: failure})
 	}
 	return load
@@ -79,6 +81,10 @@ func (in *Interpreter) openLibrary(f *frame, name, flags value) value {
 		return value{}
 	}
 	target := name.text
+	if isForOtherPlatform(target) && in.guard().stops(osError) {
+		in.raised, in.errorText = osError, sim.Unknown
+		return value{}
+	}
 	if strings.Contains(target, "/") {
 		target = in.command.Absolute(target)
 	}

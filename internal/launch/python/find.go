@@ -65,8 +65,8 @@ func (in *Interpreter) missing(name string, dirs []string) {
 		if !in.pathOpaque {
 			in.Misses = append(in.Misses, trace.Miss{Module: name, File: file, Reach: max(in.process.Reach, g.reach(absentError)), Chain: in.where.Paths()})
 		}
-	} else if strings.Contains(name, ".") || strings.HasPrefix(name, "_") && !slices.Contains(otherPlatforms, name) {
-		return // packages make submodules of their own, and an interpreter may have any private module built in
+	} else if strings.Contains(name, ".") || strings.HasPrefix(name, "_") && in.InStdlib(in.importing.path) && !slices.Contains(otherPlatforms, name) {
+		return // packages make submodules of their own, and the standard library knows what its interpreter has built in
 	} else if g.reach(absentError) == trace.Known && in.process.Reach == trace.Known && (in.importing.own || !in.pathOpaque) && !in.InStdlib(in.importing.path) {
 		in.Absent = append(in.Absent, name)
 	}
@@ -101,10 +101,15 @@ func (in *Interpreter) forOtherPython(name string, dirs []string) *facts.File {
 }
 
 var (
-	// builtIn are the public modules that some builds link into the interpreter.
+	// builtIn are the modules that some builds link into the interpreter.
 	builtIn = strings.Fields(`sys builtins __main__ time math cmath itertools errno gc marshal posix pwd grp spwd select zlib binascii array fcntl
 		unicodedata atexit faulthandler pyexpat syslog termios resource mmap readline audioop parser zipimport thread exceptions imp signal operator
-		datetime cPickle cStringIO strop`)
+		datetime cPickle cStringIO strop
+		_abc _ast _asyncio _bisect _blake2 _bz2 _codecs _collections _contextvars _csv _ctypes _curses _datetime _decimal _elementtree
+		_frozen_importlib _frozen_importlib_external _functools _hashlib _heapq _imp _io _json _locale _lsprof _lzma _md5 _multibytecodec
+		_multiprocessing _opcode _operator _pickle _posixshmem _posixsubprocess _queue _random _sha1 _sha2 _sha256 _sha3 _sha512 _signal
+		_socket _sqlite3 _sre _ssl _stat _statistics _string _struct _symtable _sysconfig _thread _tkinter _tokenize _tracemalloc _typing
+		_uuid _warnings _weakref _zoneinfo _zstd`)
 	otherPlatforms = []string{"_winapi", "_winreg", "_overlapped", "_scproxy", "_wmi"}
 )
 

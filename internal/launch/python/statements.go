@@ -10,7 +10,6 @@ import (
 	"github.com/imgcheck/imgcheck/internal/launch/sim"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/pyscan"
-	"github.com/imgcheck/imgcheck/internal/trace"
 )
 
 // A frame is a module's body or one call of a function.
@@ -20,16 +19,10 @@ type frame struct {
 	outer  *frame // where the function was defined
 
 	result   value
-	unsure   bool // it may have returned already
+	yielded  *[]value // set in a generator
+	unsure   bool     // it may have returned already
 	handling guard
 	inClass  bool
-}
-
-type function struct {
-	def    *pyscan.Statement
-	frame  *frame
-	called bool
-	active bool
 }
 
 // A jump is how a block ends, apart from by an error.
@@ -115,18 +108,16 @@ func (in *Interpreter) statement(f *frame, s *pyscan.Statement) jump {
 		return returned
 	case pyscan.Raise:
 		// A class is the first of the errors that a handler for it would take.
-		if in.raised = errorsCaught(s.Name) & -errorsCaught(s.Name); s.Name == "" && f.handling != 0 {
-			in.raised = f.handling
+		failure := errorsCaught(s.Name) & -errorsCaught(s.Name)
+		if s.Name == "" && f.handling != 0 {
+			failure = f.handling
 		} else {
 			in.errorText = sim.Unknown
 		}
-		switch load := in.swallowed; {
-		case in.guard().stops(in.raised):
-		case load != nil && load.Reach == trace.Guarded:
-			// The handler only set a flag, and "if not loaded: raise" follows.
-			load.Reach, load.Optional = in.process.Reach, false
-		default:
-			in.raised = 0 // a fault of the Python code, or of this model: go on, to find the native ones behind it
+		in.raise(failure)
+	case pyscan.Yield:
+		if v := in.evaluate(f, s.Value); f.yielded != nil && len(*f.yielded) < maxIterations {
+			*f.yielded, f.unsure = append(*f.yielded, v), f.unsure || in.local&conditional != 0
 		}
 	case pyscan.Break:
 		return broke
@@ -134,6 +125,14 @@ func (in *Interpreter) statement(f *frame, s *pyscan.Statement) jump {
 		return continued
 	}
 	return onward
+}
+
+// raise starts an error on its way up. One that nothing catches counts only where a load has just failed, as in
+// "if not loaded: raise". Any other is a fault of the Python code or of this model: go on, to find the native ones behind it.
+func (in *Interpreter) raise(failure guard) {
+	if in.guard().stops(failure) || in.blameSwallowed() {
+		in.raised = failure
+	}
 }
 
 func (in *Interpreter) assign(f *frame, target *pyscan.Expr, v value) {
@@ -236,7 +235,21 @@ func alwaysRaises(body []*pyscan.Statement) bool {
 		return false
 	}
 	last := body[len(body)-1]
-	return last.Kind == pyscan.Raise || last.Kind == pyscan.If && alwaysRaises(last.Body) && alwaysRaises(last.Else)
+	raises := last.Kind == pyscan.Raise || last.Kind == pyscan.If && alwaysRaises(last.Body) && alwaysRaises(last.Else)
+	return raises && !mayJump(body[:len(body)-1])
+}
+
+// mayJump tells whether statements hold a way out of their block.
+func mayJump(body []*pyscan.Statement) bool {
+	return slices.ContainsFunc(body, func(s *pyscan.Statement) bool {
+		switch s.Kind {
+		case pyscan.Return, pyscan.Break, pyscan.Continue:
+			return true
+		case pyscan.Def:
+			return false
+		}
+		return mayJump(s.Body) || mayJump(s.Else) || slices.ContainsFunc(s.Handlers, func(h pyscan.Handler) bool { return mayJump(h.Body) })
+	})
 }
 
 func caughtBy(handler pyscan.Handler) guard {
@@ -312,32 +325,4 @@ func (in *Interpreter) runFor(f *frame, s *pyscan.Statement) jump {
 		}
 	}
 	return in.block(f, s.Else)
-}
-
-// call runs a function of the reduced program.
-func (in *Interpreter) call(fn *function, args arguments) value {
-	if fn.active {
-		return value{}
-	}
-	f := &frame{module: fn.frame.module, scope: map[string]value{}, outer: fn.frame}
-	for i, parameter := range fn.def.Parameters {
-		v, given := args.get(i, parameter.Name)
-		if !given && parameter.Default != nil {
-			v = in.evaluate(fn.frame, parameter.Default)
-		}
-		f.scope[parameter.Name] = v
-	}
-	local, where := in.local, in.where
-	if f.module.file != nil && f.module.path != where.Path {
-		in.where = where.Then(f.module.path)
-	}
-	fn.called, fn.active = true, true
-	in.nesting++
-	in.block(f, fn.def.Body)
-	in.nesting--
-	fn.active, in.local, in.where = false, local, where
-	if f.unsure {
-		return value{}
-	}
-	return f.result
 }
