@@ -55,6 +55,9 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 			}
 			*f = *target
 			f.Path, f.Layer, f.RewrittenIn = e.path, index, 0
+			if wasPassedOver(target, e.path) {
+				m.problems = append(m.problems, problem{f, "the content went by under another name, to which this is a hard link"})
+			}
 		case create:
 			*f = facts.File{Path: e.path, Mode: e.mode, Size: e.size, Link: e.link, UID: int(e.uid), GID: int(e.gid), Layer: index}
 			if e.item != 0 {
@@ -78,6 +81,14 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 		}
 	}
 	return m.mayGoOn(ctx)
+}
+
+// wasPassedOver reports whether a file's content would have been kept under this name, and was not under its own.
+func wasPassedOver(f *facts.File, name string) bool {
+	if f.Size == 0 || !f.Mode.IsRegular() || f.IsELF() || reducerFor(name, nil).limit == 0 || reducerFor(f.Path, nil).limit > 0 {
+		return false
+	}
+	return !isScript(f.Head())
 }
 
 // detoursPerFile turns the limit on files into one on the work of finding their places.

@@ -34,6 +34,8 @@ func TestMerge(t *testing.T) {
 		"hard link keeps what was replaced":   {layers: "t=1, h => t, t=22", want: "h:1 t:2"},
 		"hard link to a lower layer":          {layers: "t=1 | h => t", want: "h:1 t:1"},
 		"hard link to a symbolic link":        {layers: "l -> t, h => l", want: "h->t l->t"},
+		"hard link to content not kept":       {layers: "blob=1, a.py => blob", want: "a.py:1 blob:1", note: "/a.py could not be read"},
+		"hard link to content kept":           {layers: "a.py=1, b.py => a.py, s=#!, s.sh => s", want: "a.py:1 b.py:1 s:2 s.sh:2"},
 		"damaged database":                    {layers: "conda-meta/a.json={", want: "conda-meta/ conda-meta/a.json:1", note: "/conda-meta/a.json could not be read"},
 		"damaged database that is then fixed": {layers: "conda-meta/a.json={ | conda-meta/a.json={}", want: "conda-meta/ conda-meta/a.json:2"},
 	} {
