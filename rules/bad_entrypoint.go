@@ -47,6 +47,9 @@ func explainAbsentCommand(refusal *trace.Refusal) (message, fix string) {
 	if refusal.Kind == trace.NoModule {
 		return "Python finds no module named " + name + " in " + listed(refusal.Searched), "install it, or put its folder on PYTHONPATH"
 	}
+	if name == "" {
+		return "runs a command whose name is empty", "set the variable or pass the argument that was to name it; if the deployment does, say so with --env or --command"
+	}
 	message, fix = "runs "+name+", which is not in "+listed(refusal.Searched), "install or copy it, or name its volume with --mount"
 	for _, dir := range refusal.Searched {
 		if link, err := refusal.Tree.Lstat(path.Join(dir, path.Base(name))); err == nil && link.IsLink() {

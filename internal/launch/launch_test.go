@@ -103,6 +103,14 @@ func BenchmarkEndless(b *testing.B) {
 	}
 }
 
+func TestLoopsThatWaitEnd(t *testing.T) {
+	script := strings.Repeat(`while true; do read a; seen="$seen $a"; `, 3) + strings.Repeat(`[ "$a" = y ] && break; done; `, 3) + "exec python3 -V"
+	got, err := follow(nil, 0, "sh", "-c", script)
+	if err != nil || got.Processes[len(got.Processes)-1].Python == nil {
+		t.Errorf("got %v; want it followed to Python", err)
+	}
+}
+
 func TestOverlongPython(t *testing.T) {
 	got, err := follow(map[string]string{"/a.py": strings.Repeat("x\n", 400_000) + "import b"}, 0, "python3", "/a.py")
 	if err != nil || len(got.NotChecked) != 1 || !strings.Contains(got.NotChecked[0], "the end of /a.py") {

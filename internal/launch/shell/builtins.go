@@ -13,7 +13,8 @@ import (
 // builtin runs the commands that the shell has within itself. It tells whether name is one.
 func (sh *shell) builtin(at position, name string, args []string, s *state) bool {
 	switch name {
-	case ":", "true", "trap", "umask", "ulimit", "wait", "alias", "unalias", "complete", "history", "bind", "disown", "export":
+	case ":", "true", "trap", "umask", "ulimit", "wait", "alias", "unalias", "complete", "history", "bind", "disown":
+	case "export", "local", "declare", "typeset", "readonly": // only after an assignment or an expansion; see declare for the usual form
 	case "false":
 		s.status = failed
 	case "kill", "jobs", "fg", "bg", "let", "compgen", "compopt", "dirs", "caller", "times", "enable", "help", "fc":

@@ -122,7 +122,8 @@ func (sh *shell) whileClause(at position, c *syntax.WhileClause, states []*state
 		at.unsure = at.unsure || split
 		running, paused := partition(resume(sh.list(at, c.Do, again), continuing), (*state).isRunning)
 		ends = slices.Concat(ends, done, paused)
-		if states = running; split || slices.EqualFunc(before, running, (*state).equal) {
+		// A loop that some states have left, and others not, waits for something that is not known.
+		if states = running; split || turn > 0 && len(paused) > 0 || slices.EqualFunc(before, running, (*state).equal) {
 			break
 		}
 	}

@@ -177,6 +177,7 @@ func (sh *shell) script(at position, name string, states []*state) []*state {
 	_, unfilled := sh.Trace.Unfilled(full)
 	if file == nil && sim.IsKnown(full) && !unfilled && !sim.MadeAtRunTime(full) && !sh.MayBeMade(full) {
 		sh.RefuseAbsent(c, trace.NotFound, name, []string{path.Dir(c.Absolute(name))})
+		sh.unknownFunctions = true // their absence is no second fault
 		return setStatus(states, failed)
 	}
 	var text []byte

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/environ"
 	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/loader"
 	"github.com/imgcheck/imgcheck/internal/trace"
@@ -36,10 +37,20 @@ func (k *Container) Start(c Command, at string) *trace.Process {
 	k.Spend(processCost)
 	process := &trace.Process{Circumstances: k.Circumstances(c), Env: c.Env}
 	var load *loader.Load
-	process.Process, load = loader.Start(c.User.view(k.System), at, c.Env, c.Dir)
+	process.Process, load = loader.Start(c.User.view(k.System), at, withKnownPreloads(c.Env), c.Dir)
 	k.SpendOnLoad(load)
 	process.Loads = []*trace.Load{{Load: load, Reach: c.Reach, From: c.From}}
 	return process
+}
+
+// withKnownPreloads leaves out the preloads whose names are unknown, so that they do not count as absent.
+func withKnownPreloads(env environ.List) environ.List {
+	list := env.Get("LD_PRELOAD")
+	if IsKnown(list) {
+		return env
+	}
+	names := strings.Fields(strings.ReplaceAll(list, ":", " "))
+	return env.With("LD_PRELOAD", strings.Join(slices.DeleteFunc(names, func(name string) bool { return !IsKnown(name) }), ":"))
 }
 
 // Circumstances says how a command that starts now comes to be started.
