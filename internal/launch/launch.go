@@ -68,6 +68,7 @@ func newLauncher(ctx context.Context, image *facts.Image, system *loader.System,
 // Follow traces a container. It fails only when ctx ends, or when a script or a chain of imports passes a limit.
 func Follow(ctx context.Context, image *facts.Image, system *loader.System, plan Plan) (*trace.Trace, error) {
 	l := newLauncher(ctx, image, system, plan)
+	l.doubtUnreadCache()
 	start := plan.command(system.Tree)
 	l.Latest, l.Idle = start, len(plan.Argv) == 0
 	l.run(start)
@@ -99,6 +100,18 @@ func (plan Plan) command(tree *facts.Tree) sim.Command {
 		c.Env = c.Env.With("HOME", c.User.Home)
 	}
 	return c
+}
+
+// doubtUnreadCache handles an ld.so.cache that is a link to a file whose name did not tell to keep its content.
+func (l *launcher) doubtUnreadCache() {
+	file := l.System.Tree.FileAt(loader.StandardCache)
+	if file == nil || file.Size == 0 || l.System.CacheRebuilt {
+		return
+	}
+	if _, kept := file.Text(); !kept {
+		l.Doubt.Search = loader.StandardCache
+		l.NotChecked("the libraries that only %s finds: it leads to %s, which was not read", loader.StandardCache, file.Path)
+	}
 }
 
 // runEntry runs what --entry names, which may be a library or a script that is not executable.

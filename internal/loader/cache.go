@@ -3,11 +3,10 @@ package loader
 import (
 	"slices"
 	"strings"
-
-	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
-const standardCache = "/etc/ld.so.cache"
+// StandardCache is where glibc's loader looks for its cache, unless it was built for another prefix.
+const StandardCache = "/etc/ld.so.cache"
 
 // cacheIndex is ld.so.cache by soname. Entries of one name keep their order.
 type cacheIndex map[string][]ldcache.Entry
@@ -23,7 +22,7 @@ func indexCache(entries []ldcache.Entry) cacheIndex {
 // loadCache returns nil if the loader has no cache that it can use.
 func (p *Process) loadCache() cacheIndex {
 	// A loader with a cache of its own (Nix, conda) does not see the rebuilt one.
-	if p.sys.CacheRebuilt && p.linker.cacheFile == standardCache {
+	if p.sys.CacheRebuilt && p.linker.cacheFile == StandardCache {
 		if len(p.sys.Cache) == 0 {
 			return nil
 		}

@@ -131,7 +131,7 @@ func identifyLinker(tree *facts.Tree, name string, file *facts.File) *linker {
 	if isMusl(file) {
 		return identifyMusl(name, o)
 	}
-	k := &linker{arch: architectureOf(o), cacheFile: standardCache, preloadFile: "/etc/ld.so.preload", minor: assumedGlibc}
+	k := &linker{arch: architectureOf(o), cacheFile: StandardCache, preloadFile: "/etc/ld.so.preload", minor: assumedGlibc}
 	for _, s := range o.LoaderStrings {
 		switch {
 		case !strings.HasPrefix(s, "/"):

@@ -124,6 +124,8 @@ func (in *Interpreter) runModule(name string) {
 		in.runModule(name + ".__main__")
 	case in.program(found.file) != nil:
 		in.runMain(in.program(found.file), found.file, found.path, parent)
+	default:
+		in.GiveUp("%s is not Python source, so its imports were not followed", found.path)
 	}
 }
 
