@@ -3,6 +3,8 @@ package loader
 import (
 	"slices"
 	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/ldcache"
 )
 
 // StandardCache is where glibc's loader looks for its cache, unless it was built for another prefix.
