@@ -105,7 +105,7 @@ func (plan Plan) command(tree *facts.Tree) sim.Command {
 // doubtUnreadCache handles an ld.so.cache that is a link to a file whose name did not tell to keep its content.
 func (l *launcher) doubtUnreadCache() {
 	file := l.System.Tree.FileAt(loader.StandardCache)
-	if file == nil || file.Size == 0 || l.System.CacheRebuilt {
+	if file == nil || file.Size == 0 {
 		return
 	}
 	if _, kept := file.Text(); !kept {
