@@ -61,9 +61,9 @@ func write(path string, data []byte) error {
 func followLinks(path string) (string, error) {
 	const mostLinks = 40
 	for range mostLinks {
-		target, err := os.Readlink(path)
-		if err != nil {
-			return path, nil // It is no link.
+		target, _ := os.Readlink(path) // It fails for all but a link.
+		if target == "" {
+			return path, nil
 		}
 		if !filepath.IsAbs(target) {
 			dir, err := filepath.EvalSymlinks(filepath.Dir(path))

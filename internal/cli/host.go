@@ -92,6 +92,9 @@ func newHostImportCommand(app *app) *cobra.Command {
 				}
 				profiles, comments[p] = append(profiles, p), describeNodes(kind.Nodes)
 			}
+			if out.format == "json" { // a list even of one, since a script cannot know how many kinds there are
+				return app.write(&out, func(w io.Writer) error { return writeJSON(w, profiles) })
+			}
 			return app.writeProfiles(&out, profiles, comments)
 		},
 	}
