@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"strconv"
@@ -62,6 +63,9 @@ func (p *pass) hookAssumption() string {
 
 // whyAbsent follows a path's links to say what is really not there.
 func whyAbsent(tree *facts.Tree, name string) string {
+	if _, err := tree.Stat(name); errors.Is(err, facts.ErrLoop) {
+		return "a link that leads through too many others, or back to itself"
+	}
 	const maxLinks = 40
 	target := name
 	for range maxLinks {

@@ -14,7 +14,9 @@ var wrongArchitecture = Rule{
 	Summary: "a program or library was built for another processor",
 	Explanation: `A program fails with "exec format error". A library fails with "wrong ELF class" or, misleadingly, with "cannot open shared object file", because the loader passes over files for another machine.
 
-This happens when an image is built on a laptop of another architecture, or when a build step downloads a file for a fixed one. Emulation on the host is not taken into account.`,
+This happens when an image is built on a laptop of another architecture, or when a build step downloads a file for a fixed one. Emulation on the host is not taken into account.
+
+A host gets this finding too when a multi-platform image has a build for another of the hosts, but none for it.`,
 	check:             checkWrongArchitecture,
 	curedBySearchPath: true,
 }
