@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,10 +15,8 @@ import (
 
 	"github.com/imgcheck/imgcheck/inspect"
 	"github.com/imgcheck/imgcheck/internal/check"
-	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/safetext"
-	"github.com/imgcheck/imgcheck/internal/server/fleet"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/rules"
@@ -103,7 +102,9 @@ func (q *Queue) judge(ctx context.Context, c *store.Check) (_ rules.Verdict, _ *
 	}
 	results := make([]*store.Result, len(r.Results))
 	for i := range r.Results {
-		results[i] = summarise(&r.Results[i], f, request.Hosts[i])
+		h, result := request.Hosts[i], &r.Results[i]
+		// A host for which an index has no image has no digest of its own. Its failure is that index's, not every such one's.
+		results[i] = summarise(result, h.Name, f.ResultKey(h, cmp.Or(result.Digest, c.Digest)))
 	}
 	outcome, err := store.NewOutcome(r.Verdict, results, encoded.Bytes())
 	return r.Verdict, outcome, err
@@ -127,8 +128,8 @@ func runOnAnyCopy(ctx context.Context, request check.Request, c *store.Check) (r
 	return r, err
 }
 
-func summarise(r *rules.Result, f *fleet.Fleet, h *host.Profile) *store.Result {
-	summary := &store.Result{Host: h.Name, Key: f.ResultKey(h, r.Digest), Verdict: r.Verdict}
+func summarise(r *rules.Result, host, key string) *store.Result {
+	summary := &store.Result{Host: host, Key: key, Verdict: r.Verdict}
 	for _, finding := range r.Findings {
 		switch {
 		case finding.Accepted != nil || finding.Severity == rules.Note:

@@ -14,6 +14,10 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
@@ -23,6 +27,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/hostfile"
 	"github.com/imgcheck/imgcheck/internal/server/fleet"
 	"github.com/imgcheck/imgcheck/internal/server/metrics"
+	"github.com/imgcheck/imgcheck/internal/server/notify"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 	"github.com/imgcheck/imgcheck/internal/server/sender"
 	"github.com/imgcheck/imgcheck/internal/server/store"
@@ -72,11 +77,17 @@ func (r *rig) publish(profile string) {
 	r.ok(r.Publish(r.t.Context(), must(fleet.New(must(hostfile.Parse("hosts", []byte(profile))), nil, fleet.Policy{}))))
 }
 
-// push puts an image that passes under the tag v1, and returns the event for it. The label sets its digest apart.
-func (r *rig) push(repository, label string) Event {
-	image := must(testimage.Parse(txtar.Parse([]byte("-- config --\nCmd: [/app]\n-- /app elf --\nstatic\nstring " + label)))).V1()
-	p := sender.Push{Registry: r.registry, Repository: repository, Tag: "v1", Digest: must(image.Digest()).String()}
-	r.ok(remote.Write(must(name.ParseReference(p.Name())), image))
+// healthy is an image for amd64. The label sets its digest apart.
+func healthy(label string) v1.Image {
+	return must(testimage.Parse(txtar.Parse([]byte("-- config --\nCmd: [/app]\n-- /app elf --\nstatic\nstring " + label)))).V1()
+}
+
+func (r *rig) push(repository, label string) Event { return r.put(repository, healthy(label)) }
+
+// put tags an image or index as v1, and returns the event for it.
+func (r *rig) put(repository string, content remote.Taggable) Event {
+	p := sender.Push{Registry: r.registry, Repository: repository, Tag: "v1", Digest: must(partial.Digest(content)).String()}
+	r.ok(remote.Push(must(name.ParseReference(p.Name())), content))
 	return Event{Push: p, Sender: "distribution"}
 }
 
@@ -173,6 +184,23 @@ func TestAPromotedImageIsPulledFromWhereItStillIs(t *testing.T) {
 	r.ok(r.workCheck(t.Context(), job))
 	if c := must(r.store.Check(t.Context(), job.Args.CheckID)); c.Verdict != rules.Pass {
 		t.Errorf("the check is %+v", c)
+	}
+}
+
+func TestEachIndexThatLacksAPlatformIsToldOf(t *testing.T) {
+	r := newRig(t)
+	r.opts.Targets = []*notify.Target{{ID: "team"}}
+	r.publish("{name: x86, arch: amd64}\n---\n{name: graviton, arch: arm64}")
+	for _, label := range []string{"a", "b"} {
+		only := mutate.IndexAddendum{Add: healthy(label), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "amd64"}}}
+		r.ok(r.workResolve(t.Context(), r.accept(r.put(label, mutate.AppendManifests(empty.Index, only)))))
+	}
+	for _, job := range stored[checkJob](r) {
+		r.ok(r.workCheck(t.Context(), job))
+	}
+	failing := must(r.store.Checks(t.Context(), store.Filter{Host: "graviton", Verdict: "fail"}, "", 10))
+	if told := stored[notifyJob](r); len(failing) != 2 || len(told) != 2 {
+		t.Errorf("%d checks fail, and %d are told of", len(failing), len(told))
 	}
 }
 
