@@ -12,6 +12,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -38,7 +40,12 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Main())
 	}
 	// The tests mostly wait for leases and back-offs, so more can run at once than there are processors.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	// Not so under the race detector, which slows SQLite down until its job queue's polls are real work.
+	parallel := 8
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		parallel = min(parallel, runtime.GOMAXPROCS(0))
+	}
+	if err := flag.Set("test.parallel", fmt.Sprint(parallel)); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
