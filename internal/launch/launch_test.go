@@ -19,15 +19,15 @@ import (
 
 // What launch finds is tested through the findings, in rules/testdata. These tests are about its limits.
 
-// shortened is how many times less work the tests allow than the product does.
-const shortened = 40
+// testWork is the limit on work in tests, so that they meet it quickly.
+const testWork = defaultMaxWork / 40
 
 // follow traces a command in a container that has a shell, a Python and the given text files.
 func follow(files map[string]string, maxDepth int, argv ...string) (*trace.Trace, error) {
-	return followUntil(context.Background(), files, maxDepth, argv...)
+	return followPlan(context.Background(), files, Plan{Argv: argv, MaxDepth: maxDepth, maxWork: testWork})
 }
 
-func followUntil(ctx context.Context, files map[string]string, maxDepth int, argv ...string) (*trace.Trace, error) {
+func followPlan(ctx context.Context, files map[string]string, plan Plan) (*trace.Trace, error) {
 	tree := facts.NewTree()
 	for _, program := range []string{"/bin/sh", "/bin/ln", "/bin/cat", "/usr/bin/python3.11"} {
 		tree.Add(facts.NewFile(program, 0o755, facts.Content{ELF: &elfscan.Object{Class: elf.ELFCLASS64, Machine: elf.EM_X86_64, Type: elf.ET_EXEC}}))
@@ -41,7 +41,7 @@ func followUntil(ctx context.Context, files map[string]string, maxDepth int, arg
 		}
 		tree.Add(facts.NewFile(name, 0o755, content))
 	}
-	return Follow(ctx, &facts.Image{Tree: tree}, &loader.System{Tree: tree}, Plan{Argv: argv, MaxDepth: maxDepth, maxWork: defaultMaxWork / shortened})
+	return Follow(ctx, &facts.Image{Tree: tree}, &loader.System{Tree: tree}, plan)
 }
 
 func TestDepthLimit(t *testing.T) {
@@ -75,16 +75,16 @@ func nestedLoops(body string) string {
 	return "for i in a:\n for i in a:\n  for i in a:\n   for i in a:\n    for i in a: " + body
 }
 
-func followEndless(ctx context.Context, name string) error {
+func followEndless(ctx context.Context, name string, maxWork int) error {
 	program := map[string]string{".sh": "sh", ".py": "python3"}[path.Ext(name)]
-	_, err := followUntil(ctx, map[string]string{"/" + name: endless[name]}, 0, program, "/"+name)
+	_, err := followPlan(ctx, map[string]string{"/" + name: endless[name]}, Plan{Argv: []string{program, "/" + name}, maxWork: maxWork})
 	return err
 }
 
 func TestEndlessWorkIsRefused(t *testing.T) {
 	for name := range endless {
 		t.Run(name, func(t *testing.T) {
-			if err := followEndless(t.Context(), name); err == nil || !strings.Contains(err.Error(), "does not end") {
+			if err := followEndless(t.Context(), name, testWork); err == nil || !strings.Contains(err.Error(), "does not end") {
 				t.Errorf("got %v, want a refusal", err)
 			}
 		})
@@ -96,9 +96,10 @@ func BenchmarkEndless(b *testing.B) {
 	for name := range endless {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				_ = followEndless(b.Context(), name)
+				if followEndless(b.Context(), name, defaultMaxWork) == nil {
+					b.Fatal("it was not refused")
+				}
 			}
-			b.ReportMetric(b.Elapsed().Seconds()*shortened/float64(b.N), "s/refusal")
 		})
 	}
 }
@@ -125,7 +126,7 @@ func TestOverlongPython(t *testing.T) {
 func TestStopsWhenCanceled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := followEndless(ctx, "loops.sh"); !errors.Is(err, context.Canceled) {
+	if err := followEndless(ctx, "loops.sh", testWork); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
