@@ -1,7 +1,6 @@
 package host
 
 import (
-	"debug/elf"
 	"path"
 	"slices"
 	"strings"
@@ -32,30 +31,15 @@ func (c *Container) updateCache(pl plan, driver, others []string) {
 	}
 	var promised []ldcache.Entry
 	for _, name := range slices.Concat(driver, others) {
-		promised = append(promised, ldcache.Entry{Name: path.Base(name), Path: name, Flags: cacheFlags[sys.Machine]})
+		promised = append(promised, ldcache.Entry{Name: path.Base(name), Path: name, Flags: loader.CacheFlags(sys.Machine)})
 	}
 	sys.Cache, sys.CacheRebuilt = append(promised, sys.Cache...), true
 }
 
-// cacheFlags are the marks of each architecture's entries (sysdeps/generic/ldconfig.h of glibc).
-var cacheFlags = map[elf.Machine]int32{
-	elf.EM_X86_64: 0x0303, elf.EM_AARCH64: 0x0a03, elf.EM_PPC64: 0x0503, elf.EM_S390: 0x0403,
-	elf.EM_RISCV: 0x1003, elf.EM_386: 0x0003, elf.EM_ARM: 0x0903,
-}
-
 // shippedCache returns the entries of the image's ld.so.cache. The loader ignores one that it cannot read.
 func (c *Container) shippedCache() []ldcache.Entry {
-	entries, _ := ldcache.Parse(c.text("/etc/ld.so.cache"))
+	entries, _ := ldcache.Parse([]byte(c.System.Tree.ReadText(loader.StandardCache)))
 	return entries
-}
-
-func (c *Container) text(name string) []byte {
-	f, err := c.System.Tree.Stat(name)
-	if err != nil {
-		return nil
-	}
-	text, _ := f.Text()
-	return text
 }
 
 func (c *Container) cacheOfCDI(pl plan) []ldcache.Entry {
@@ -66,7 +50,7 @@ func (c *Container) cacheOfCDI(pl plan) []ldcache.Entry {
 	}
 	c.configureCDI(pl)
 	entries := loader.Ldconfig(tree, c.System.Machine, named) // It makes the sonames' links too.
-	if pl.makesNoCache && !exists(tree, "/etc/ld.so.cache") {
+	if pl.makesNoCache && !exists(tree, loader.StandardCache) {
 		return nil
 	}
 	return entries
@@ -88,7 +72,7 @@ func (c *Container) configureCDI(pl plan) {
 	}
 	searched := slices.Contains(system, pl.driverDir)
 	for _, name := range append(tree.Glob("/etc/ld.so.conf.d/*.conf"), "/etc/ld.so.conf") {
-		searched = searched || slices.Contains(strings.Fields(string(c.text(name))), pl.driverDir)
+		searched = searched || slices.Contains(strings.Fields(c.System.Tree.ReadText(name)), pl.driverDir)
 	}
 	if pl.compatDir != "" {
 		write("/etc/ld.so.conf.d/00-compat-host.conf", pl.compatDir+"\n")
@@ -101,6 +85,6 @@ func (c *Container) configureCDI(pl plan) {
 		if !searched {
 			system = append([]string{pl.driverDir}, system...)
 		}
-		write(pl.muslPath, string(c.text(pl.muslPath))+strings.Join(system, "\n")+"\n")
+		write(pl.muslPath, c.System.Tree.ReadText(pl.muslPath)+strings.Join(system, "\n")+"\n")
 	}
 }

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"debug/elf"
 	"path"
 	"regexp"
@@ -39,6 +40,11 @@ var architectures = map[abi]architecture{
 }
 
 func architectureOf(o *elfscan.Object) architecture { return architectures[abi{o.Machine, o.Class}] }
+
+// CacheFlags returns the mark of a machine's entries in ld.so.cache, for its 64-bit ABI where it has one.
+func CacheFlags(machine elf.Machine) int32 {
+	return cmp.Or(architectures[abi{machine, elf.ELFCLASS64}].cacheFlags, architectures[abi{machine, elf.ELFCLASS32}].cacheFlags)
+}
 
 func (a architecture) muslInterpreter() string { return "/lib/ld-musl-" + a.musl + ".so.1" }
 

@@ -47,8 +47,10 @@ var installers = map[string]string{
 // NoteInstaller tells whether a command installs something, and then casts doubt on all that follows.
 func (k *Container) NoteInstaller(name string, args []string) bool {
 	verbs := strings.Fields(installers[name])
-	if _, targets := SplitOptions(args, "-C -f -j"); (name == "make" || name == "ninja") && len(targets) == 0 {
-		args = []string{"all"}
+	if name == "make" || name == "ninja" {
+		if _, targets := SplitOptions(args, "-C -f -j"); len(targets) == 0 {
+			args = []string{"all"}
+		}
 	}
 	at := slices.IndexFunc(args, func(arg string) bool { return slices.Contains(verbs, arg) })
 	if at < 0 || slices.Contains(args[:at], "run") || name == "uv" && args[at] == "pip" && !slices.Contains(args, "install") {
