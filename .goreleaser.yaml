@@ -3,7 +3,7 @@ project_name: imgcheck
 
 before:
   hooks:
-    - go run ./internal/tools/manuals build
+    - go run ./internal/dev/manuals build
 
 builds:
   - main: ./cmd/imgcheck
@@ -11,7 +11,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/imgcheck/imgcheck/internal/version.release={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/imgcheck/imgcheck/internal/base/release.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

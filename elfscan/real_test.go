@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/testenv"
+	"github.com/imgcheck/imgcheck/internal/dev/testenv"
 )
 
 var root = flag.String("root", "", "compare every ELF file under this folder with debug/elf, not a sample of the system's")

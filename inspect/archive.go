@@ -10,7 +10,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/imgcheck/imgcheck/internal/layer"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
 )
 
 // maxMembers bounds an archive's own files. An image has three or four for each layer.

@@ -14,8 +14,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/imgcheck/imgcheck/internal/layer"
-	"github.com/imgcheck/imgcheck/internal/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
 )
 
 // The files that list a bundle's images. Docker 25 and later write both.

@@ -12,9 +12,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/layer"
-	"github.com/imgcheck/imgcheck/internal/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
 )
 
 // Image is one platform's image, to be handed to rules.Check. It is safe for

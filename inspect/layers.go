@@ -15,10 +15,10 @@ import (
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/layer"
-	"github.com/imgcheck/imgcheck/internal/layercache"
-	"github.com/imgcheck/imgcheck/internal/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/cache"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
 )
 
 // A plan is an image whose layers are yet to be read.
@@ -46,7 +46,7 @@ type blob struct {
 // reader turns plans into images.
 type reader struct {
 	Options
-	cache layercache.Cache
+	cache cache.Cache
 
 	cacheGrew atomic.Bool
 	warnOnce  sync.Once
@@ -58,7 +58,7 @@ func newReader(opts Options) *reader {
 	r.Limits = r.Limits.orDefault()
 	if !r.NoCache {
 		// Without a home folder there is no cache, and nothing else changes.
-		standard, _ := layercache.DefaultDir()
+		standard, _ := cache.DefaultDir()
 		r.cache.Dir = cmp.Or(r.CacheDir, standard)
 	}
 	return r
@@ -200,7 +200,7 @@ func (r *reader) store(verified digest.Digest, pack *layer.Pack) {
 func (r *reader) trimCache() {
 	if r.cacheGrew.Swap(false) && r.cache.Dir != "" {
 		// What cannot be deleted now is tried again after the next write.
-		_, _, _ = r.cache.Prune(layercache.Policy{Bytes: cmp.Or(max(r.CacheSize, 0), layercache.DefaultLimit), OtherVersions: true})
+		_, _, _ = r.cache.Prune(cache.Policy{Bytes: cmp.Or(max(r.CacheSize, 0), cache.DefaultLimit), OtherVersions: true})
 	}
 }
 

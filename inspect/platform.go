@@ -3,7 +3,7 @@ package inspect
 import (
 	"debug/elf"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 var architectures = map[elf.Machine]string{

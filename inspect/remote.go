@@ -10,8 +10,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/imgcheck/imgcheck/internal/manifest"
-	"github.com/imgcheck/imgcheck/internal/registry"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/registry"
 )
 
 // remote is a tag or digest in a registry.

@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/layer"
-	"github.com/imgcheck/imgcheck/internal/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
 )
 
 // rootFS is an unpacked root file system: one layer, with no digest and no config.

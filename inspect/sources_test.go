@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/testenv"
+	"github.com/imgcheck/imgcheck/internal/dev/testenv"
 )
 
 func expectedOutcome(t *testing.T, layout string) string {

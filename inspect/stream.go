@@ -13,8 +13,8 @@ import (
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/term"
 
-	"github.com/imgcheck/imgcheck/internal/layer"
-	"github.com/imgcheck/imgcheck/internal/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
 )
 
 // stream is an archive that can be read only once: a pipe, or a compressed file.

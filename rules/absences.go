@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // An absence is a library that the loader did not find, with what the image has in its place.
 type absence struct {
 	use
-	loader.Failure
+	ldso.Failure
 	needer    *facts.File
 	byName    bool          // it was to be opened by a call, not as a dependency
 	elsewhere []*facts.File // the same library, off the search path or lacking its link
@@ -24,7 +24,7 @@ func (p *pass) absences() []absence { return shared(p, "absences", p.findAbsence
 
 func (p *pass) findAbsences() []absence {
 	var list []absence
-	for u, failure := range p.failures(loader.NotFound) {
+	for u, failure := range p.failures(ldso.NotFound) {
 		if _, ok := p.mayBeMounted(failure); ok {
 			continue
 		}
@@ -43,8 +43,8 @@ func (p *pass) findAbsences() []absence {
 	return list
 }
 
-func (p *pass) mayBeMounted(failure loader.Failure) (string, bool) {
-	for _, searched := range append([]loader.SearchDir{{Dir: failure.Name}}, failure.Searched...) {
+func (p *pass) mayBeMounted(failure ldso.Failure) (string, bool) {
+	for _, searched := range append([]ldso.SearchDir{{Dir: failure.Name}}, failure.Searched...) {
 		if mount, ok := p.trace.Unfilled(path.Clean(searched.Dir)); ok {
 			return mount, true
 		}
@@ -76,8 +76,8 @@ func (p *pass) lookalikes(u use, name string) (same, others []*facts.File) {
 	return same, others
 }
 
-func (a absence) skipped(reasons ...loader.SkipReason) *loader.Found {
-	if at := slices.IndexFunc(a.Skipped, func(f loader.Found) bool { return slices.Contains(reasons, f.Reason) }); at >= 0 {
+func (a absence) skipped(reasons ...ldso.SkipReason) *ldso.Found {
+	if at := slices.IndexFunc(a.Skipped, func(f ldso.Found) bool { return slices.Contains(reasons, f.Reason) }); at >= 0 {
 		return &a.Skipped[at]
 	}
 	return nil
@@ -85,7 +85,7 @@ func (a absence) skipped(reasons ...loader.SkipReason) *loader.Found {
 
 // isRefused tells whether the search met the library and passed over it for what it is, which other rules report.
 func (a absence) isRefused() bool {
-	return a.skipped(loader.SkipClass, loader.SkipMachine, loader.SkipKernel) != nil
+	return a.skipped(ldso.SkipClass, ldso.SkipMachine, ldso.SkipKernel) != nil
 }
 
 func (a absence) isMismatch() bool {
@@ -103,10 +103,10 @@ func (a absence) draft() draft {
 
 // explain says where an absent library does lie, and what would make the loader find it.
 func (p *pass) explain(a absence) (state, fix string) {
-	if found := a.skipped(loader.SkipPermission); found != nil {
+	if found := a.skipped(ldso.SkipPermission); found != nil {
 		return "the container's user may not read " + found.Path, "RUN chmod a+rX " + quoted(found.Path) + "  # and the folders above it"
 	}
-	if found := a.skipped(loader.SkipBrokenLink); found != nil {
+	if found := a.skipped(ldso.SkipBrokenLink); found != nil {
 		return found.Path + " is a link to a file that is not there", "copy the link's target too, or use cp -L"
 	}
 	if len(a.elsewhere) == 0 {
@@ -117,7 +117,7 @@ func (p *pass) explain(a absence) (state, fix string) {
 	}
 	file := a.elsewhere[0]
 	dir := path.Dir(file.Path)
-	switch searched := slices.ContainsFunc(a.Searched, func(s loader.SearchDir) bool { return p.sameFolder(a.use, s.Dir, dir) }); {
+	switch searched := slices.ContainsFunc(a.Searched, func(s ldso.SearchDir) bool { return p.sameFolder(a.use, s.Dir, dir) }); {
 	case strings.Contains(a.Name, "/"):
 		return "it is at " + file.Path, "RUN ln -s " + quoted(file.Path) + " " + quoted(a.Name)
 	case file.Name() != a.Name && searched:

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var badEntrypoint = Rule{
@@ -24,13 +24,13 @@ func checkBadEntrypoint(p *pass) {
 	for _, refusal := range p.trace.Refusals {
 		d := draft{file: refusal.File, subject: refusal.Name, cause: refusal.Name, topic: path.Base(refusal.Name)}
 		switch {
-		case refusal.Kind == trace.NoInterpreter || refusal.Kind == trace.NotAProgram && damageOf(refusal.File) != "":
+		case refusal.Kind == graph.NoInterpreter || refusal.Kind == graph.NotAProgram && damageOf(refusal.File) != "":
 			continue // missing-interpreter's and bad-object's
-		case refusal.Kind == trace.NotAProgram:
+		case refusal.Kind == graph.NotAProgram:
 			d.message, d.fix = "it is neither an ELF program nor a script with a #! line", "make #!/bin/sh its first line"
-		case refusal.Kind == trace.NotExecutable && refusal.File.IsDir():
+		case refusal.Kind == graph.NotExecutable && refusal.File.IsDir():
 			d.message, d.fix = "it is a folder, not a program", "check the destination of the COPY that was to bring the program"
-		case refusal.Kind == trace.NotExecutable:
+		case refusal.Kind == graph.NotExecutable:
 			d.message, d.fix = "the container's user may not execute it (mode "+refusal.File.Mode.Perm().String()+")", "RUN chmod a+rx "+quoted(refusal.File.Path)
 		default:
 			d.message, d.fix = explainAbsentCommand(refusal)
@@ -42,9 +42,9 @@ func checkBadEntrypoint(p *pass) {
 	}
 }
 
-func explainAbsentCommand(refusal *trace.Refusal) (message, fix string) {
+func explainAbsentCommand(refusal *graph.Refusal) (message, fix string) {
 	name := refusal.Name
-	if refusal.Kind == trace.NoModule {
+	if refusal.Kind == graph.NoModule {
 		return "Python finds no module named " + name + " in " + listed(refusal.Searched), "install it, or put its folder on PYTHONPATH"
 	}
 	if name == "" {

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var badObject = Rule{
@@ -65,7 +65,7 @@ func diagnose(file *facts.File) (what, remedy string) {
 }
 
 func checkBadObject(p *pass) {
-	for u, failure := range p.failures(loader.BadObject) {
+	for u, failure := range p.failures(ldso.BadObject) {
 		if failure.File == nil {
 			continue
 		}
@@ -83,9 +83,9 @@ func checkBadObject(p *pass) {
 		})
 	}
 	for _, file := range p.trace.Damaged {
-		u := use{Circumstances: trace.Circumstances{Reach: trace.Unreached}}
+		u := use{Circumstances: graph.Circumstances{Reach: graph.Unreached}}
 		if p.isOwn(file) && strings.HasSuffix(file.Name(), ".so") {
-			u.Reach = trace.Deferred // it may be an extension that is loaded by a computed name
+			u.Reach = graph.Deferred // it may be an extension that is loaded by a computed name
 		}
 		p.report(u, draft{
 			file: file, subject: file.Name(), fix: copyAgain,
@@ -93,7 +93,7 @@ func checkBadObject(p *pass) {
 		})
 	}
 	for _, refusal := range p.trace.Refusals {
-		if refusal.Kind != trace.NotAProgram {
+		if refusal.Kind != graph.NotAProgram {
 			continue
 		}
 		if what, remedy := diagnose(refusal.File); what != "" {

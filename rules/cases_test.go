@@ -14,8 +14,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
-	"github.com/imgcheck/imgcheck/internal/testimage"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
 
 // TestCases runs every testdata/<folder>/<case>.txtar. A case describes an image (see package testimage), and has these sections too:
@@ -55,7 +55,7 @@ func runCase(t *testing.T, archive *txtar.Archive) {
 	for i, section := range archive.Files {
 		switch section.Name {
 		case "host":
-			profiles, err := hostfile.Parse("host.yaml", section.Data)
+			profiles, err := profile.Parse("host.yaml", section.Data)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -13,10 +13,10 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/launch"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // Options are the settings of a deployment. The zero value runs the image as its config says.
@@ -46,7 +46,7 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 		hosts = []*Host{hostFor(host.Any())}
 	}
 	tree, plan := deploy(img, opts)
-	memo := loader.NewMemo()
+	memo := ldso.NewMemo()
 	scenes := map[string]*scene{}
 	results := make([]Result, len(hosts))
 	profiles := make([]*host.Profile, len(hosts))
@@ -59,7 +59,7 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 			container := host.Start(img, tree, profile, opts.Env)
 			container.System.Memo = memo
 			plan.Env = container.Env
-			followed, err := launch.Follow(ctx, img, container.System, plan)
+			followed, err := startup.Follow(ctx, img, container.System, plan)
 			if err != nil {
 				return nil, fmt.Errorf("following the start of %s: %w", img.Reference, err)
 			}
@@ -81,7 +81,7 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 }
 
 // deploy applies the options to the image, as a container runtime applies a pod's spec.
-func deploy(img *facts.Image, opts Options) (*facts.Tree, launch.Plan) {
+func deploy(img *facts.Image, opts Options) (*facts.Tree, startup.Plan) {
 	entrypoint, command := img.Config.Entrypoint, img.Config.Cmd
 	if opts.Entrypoint != nil {
 		entrypoint, command = opts.Entrypoint, nil
@@ -89,7 +89,7 @@ func deploy(img *facts.Image, opts Options) (*facts.Tree, launch.Plan) {
 	if opts.Command != nil {
 		command = opts.Command
 	}
-	plan := launch.Plan{
+	plan := startup.Plan{
 		Argv: slices.Concat(entrypoint, command), Dir: img.Config.WorkingDir, User: img.Config.User,
 		Entries: opts.Entries, Imports: opts.Imports, MaxDepth: opts.MaxDepth,
 	}

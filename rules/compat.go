@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -36,7 +36,7 @@ func (p *pass) judgeCompat(library host.DriverLibrary) compatVerdict {
 	}
 	var verdict compatVerdict
 	for _, gpu := range p.host.GPUs {
-		_, last, _ := cuda.DriverRange(gpu.SM)
+		_, last, _ := nvidia.DriverRange(gpu.SM)
 		switch {
 		case isTegra(gpu):
 			return compatVerdict{unchecked: fmt.Sprintf("whether %s works on the %s", name, gpu)}
@@ -61,7 +61,7 @@ func (p *pass) judgeCompat(library host.DriverLibrary) compatVerdict {
 	return verdict
 }
 
-const firstMaxwell cuda.SM = 50
+const firstMaxwell nvidia.SM = 50
 
 // judgeCompatBranch judges a compat library of a later branch than the host's.
 func (p *pass) judgeCompatBranch(library host.DriverLibrary, name string) compatVerdict {
@@ -75,7 +75,7 @@ func (p *pass) judgeCompatBranch(library host.DriverLibrary, name string) compat
 		return unsupported(Error, "its note lists "+numberList(library.Branches))
 	}
 	required := host.Requirement{Expression: p.container.Getenv("NVIDIA_REQUIRE_CUDA")}.Branches()
-	release, _, _ := cuda.CUDAForDriver(library.Version)
+	release, _, _ := nvidia.CUDAForDriver(library.Version)
 	highest, final := host.HighestCompat(p.host.Driver)
 	switch beyond := highest.Before(release); {
 	case slices.Contains(required, branch):
@@ -123,7 +123,7 @@ func (p *pass) workingCompat() (best *idleCompat) {
 const ngcCompatFolder = "/compat/lib.real"
 
 // compatWouldServe reports whether the compat package of a CUDA release is known to work on this host.
-func (p *pass) compatWouldServe(release cuda.Version) bool {
+func (p *pass) compatWouldServe(release nvidia.Version) bool {
 	highest, _ := host.HighestCompat(p.host.Driver)
 	return !highest.IsZero() && !highest.Before(release) && len(p.host.GPUs) > 0 && !slices.ContainsFunc(p.host.GPUs, func(gpu host.GPU) bool {
 		return gpu.Brand != "tesla" && gpu.Brand != "nvidia" || gpu.SM < firstMaxwell

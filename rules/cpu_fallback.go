@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var cpuFallback = Rule{
@@ -40,8 +40,8 @@ func checkCPUFallback(p *pass) {
 	}
 }
 
-func checkBuild(p *pass, process *trace.Process, framework trace.FrameworkUse) {
-	if framework.Reach != trace.Known {
+func checkBuild(p *pass, process *graph.Process, framework graph.FrameworkUse) {
+	if framework.Reach != graph.Known {
 		return // many packages try to import a framework only to see whether it is there
 	}
 	d := draft{severity: Warning, file: framework.File, subject: framework.Module, cause: framework.Module, topic: topicDriver, fix: framework.GPUFix}
@@ -71,7 +71,7 @@ func (p *pass) overwrote(file *facts.File, winner *facts.Package, loser string) 
 	return false
 }
 
-func reportGivingUp(p *pass, process *trace.Process, load *trace.Load) {
+func reportGivingUp(p *pass, process *graph.Process, load *graph.Load) {
 	for _, failure := range load.Failures {
 		if _, mounted := p.mayBeMounted(failure); failure.Tolerated || mounted {
 			continue
@@ -79,7 +79,7 @@ func reportGivingUp(p *pass, process *trace.Process, load *trace.Load) {
 		u := failureUse(process, load, failure)
 		d := draft{severity: Warning, subject: failure.Name, cause: load.Framework.Module, topic: topicDriver, fix: load.Framework.GPUFix}
 		reason := failure.Detail
-		if failure.Kind == loader.NotFound {
+		if failure.Kind == ldso.NotFound {
 			a := absence{use: u, Failure: failure, needer: failure.Object.File}
 			a.elsewhere, a.others = p.lookalikes(u, failure.Name)
 			state, fix := p.explain(a)

@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var cpuLevel = Rule{
@@ -16,7 +16,7 @@ Only the note is read. Code built with -march=native but without the note is not
 }
 
 func checkCPULevel(p *pass) {
-	for u, failure := range p.failures(loader.CPULevel) {
+	for u, failure := range p.failures(ldso.CPULevel) {
 		needed := fmt.Sprintf("x86-64-v%d", failure.File.ELF().CPULevel)
 		p.report(u.at(failure.Path), draft{
 			severity: unlessTolerated(failure), file: failure.File, subject: needed, cause: needed,

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var dlopenMissing = Rule{
@@ -33,8 +33,8 @@ func checkDlopenMissing(p *pass) {
 		if !o.load.Failed() {
 			continue
 		}
-		failure := o.load.Failures[slices.IndexFunc(o.load.Failures, func(f loader.Failure) bool { return !f.Tolerated })]
-		if failure.Kind == loader.NotFound && host.CapabilityFor(failure.Name) != "" {
+		failure := o.load.Failures[slices.IndexFunc(o.load.Failures, func(f ldso.Failure) bool { return !f.Tolerated })]
+		if failure.Kind == ldso.NotFound && host.CapabilityFor(failure.Name) != "" {
 			continue // the driver's libraries have rules of their own
 		}
 		if mount, ok := p.mayBeMounted(failure); ok {
@@ -45,14 +45,14 @@ func checkDlopenMissing(p *pass) {
 	}
 }
 
-func missingPart(p *pass, o opening, failure loader.Failure) draft {
+func missingPart(p *pass, o opening, failure ldso.Failure) draft {
 	product := o.caller.Library.Title
 	d := draft{severity: p.severityOf(o), subject: o.name, cause: product + " parts"}
 	d.message = fmt.Sprintf("%s opens %s by name", o.caller.Component, o.name)
 	if o.part.Feature != "" {
 		d.message += " for " + o.part.Feature
 	}
-	if failure.Kind != loader.NotFound {
+	if failure.Kind != ldso.NotFound {
 		d.message += ", which fails: " + failure.Detail
 		d.fix = fmt.Sprintf("reinstall %s, so that all its files are whole and of one release", product)
 		d.cause, d.topic = product+" broken parts", partsTopic(o.caller.Component)
@@ -83,12 +83,12 @@ func missingPart(p *pass, o opening, failure loader.Failure) draft {
 }
 
 // partsTopic is shared by the findings about parts of a product that do not work together.
-func partsTopic(c cuda.Component) string { return c.Library.Title + " parts" }
+func partsTopic(c nvidia.Component) string { return c.Library.Title + " parts" }
 
 // reportOpenedByPython covers ctypes and the frameworks.
 func reportOpenedByPython(p *pass) {
 	for _, a := range p.absences() {
-		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == trace.Unreached {
+		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == graph.Unreached {
 			continue
 		}
 		d := a.draft()
@@ -107,7 +107,7 @@ func reportUnreachableDriver(p *pass) {
 		if d.found != nil || d.incidental {
 			continue
 		}
-		if mount, ok := p.mayBeMounted(loader.Failure{Name: host.LibCUDA, Searched: d.searched}); ok {
+		if mount, ok := p.mayBeMounted(ldso.Failure{Name: host.LibCUDA, Searched: d.searched}); ok {
 			p.notChecked("%s is not on the search path; it may come with the mount at %s", host.LibCUDA, mount)
 			continue
 		}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/suggest"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var driverCapability = Rule{
@@ -75,14 +75,14 @@ func (p *pass) withheldNeeds() []withheldNeed {
 		for _, process := range p.trace.Processes {
 			for _, load := range process.Loads {
 				for _, failure := range load.Failures {
-					if failure.Kind == loader.NotFound {
+					if failure.Kind == ldso.NotFound {
 						add(failureUse(process, load, failure), draft{subject: failure.Name})
 					}
 				}
 			}
 		}
 		for _, refusal := range p.trace.Refusals {
-			if refusal.Kind == trace.NotFound {
+			if refusal.Kind == graph.NotFound {
 				add(refusalUse(refusal), draft{subject: refusal.Name, file: refusal.File})
 			}
 		}
@@ -130,7 +130,7 @@ func (p *pass) reportWithheld(need withheldNeed) {
 	// One line cures every finding of this rule.
 	wanted := slices.Clone(words)
 	for _, other := range p.withheldNeeds() {
-		if word := string(host.CapabilityFor(other.subject)); !slices.Contains(wanted, word) && (word == capability || other.Reach == trace.Known) {
+		if word := string(host.CapabilityFor(other.subject)); !slices.Contains(wanted, word) && (word == capability || other.Reach == graph.Known) {
 			wanted = append(wanted, word)
 		}
 	}

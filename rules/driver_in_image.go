@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var driverInImage = Rule{
@@ -38,7 +38,7 @@ To mend it, use stubs only while linking (LIBRARY_PATH or -L), and install no dr
 // An imageDriver is a use of a driver library that comes from the image.
 type imageDriver struct {
 	use
-	found    *loader.Found
+	found    *ldso.Found
 	library  host.DriverLibrary
 	severity Severity
 }
@@ -84,7 +84,7 @@ func checkDriverInImage(p *pass) {
 			severity = Warning // which file wins depends on the runtime
 		}
 		message := fmt.Sprintf("%s is %s from the image, which wins over the host's because %s; %s", name, what, foundThrough(d.found), effect)
-		if d.found.By == loader.ByCache {
+		if d.found.By == ldso.ByCache {
 			message += p.hookAssumption()
 		}
 		p.report(d.use, draft{
@@ -107,16 +107,16 @@ func (p *pass) unhideDriver(d imageDriver) string {
 		return fmt.Sprintf("delete it, since the runtime brings the host's driver: RUN rm %s && ldconfig", files)
 	}
 	files := quoted(d.found.Path)
-	if d.found.By == loader.ByCache || d.found.By == loader.ByDefault {
+	if d.found.By == ldso.ByCache || d.found.By == ldso.ByDefault {
 		files = quoted(strings.TrimRight(d.found.Path, ".0123456789")) + "*" // or ldconfig would link the soname to it again
 	}
 	remove := fmt.Sprintf("delete it after the build: RUN rm %s && ldconfig", files)
 	switch d.found.By {
-	case loader.ByLibraryPath:
+	case ldso.ByLibraryPath:
 		if path.Base(dir) == "stubs" {
 			return fmt.Sprintf("take %s out of LD_LIBRARY_PATH (LIBRARY_PATH is enough for linking), or %s", dir, remove)
 		}
-	case loader.ByRPath, loader.ByRunPath:
+	case ldso.ByRPath, ldso.ByRunPath:
 		return fmt.Sprintf("link without %s in the rpath, or %s", dir, remove)
 	}
 	return remove

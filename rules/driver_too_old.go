@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var driverTooOld = Rule{
@@ -47,20 +47,20 @@ func checkDriverTooOld(p *pass) {
 	for _, r := range p.cudaRuntimes() {
 		p.checkRuntimeFloor(r)
 	}
-	if p.host.Driver.Before(cuda.ZstdDriver()) {
+	if p.host.Driver.Before(nvidia.ZstdDriver()) {
 		p.checkCodecs()
 	}
 }
 
 func isTegra(gpu host.GPU) bool {
-	architecture, _ := cuda.ArchitectureOf(gpu.SM)
+	architecture, _ := nvidia.ArchitectureOf(gpu.SM)
 	return architecture.Tegra
 }
 
 func (p *pass) checkDriverKnowsGPUs() {
 	driver := p.host.Driver
 	for _, gpu := range p.host.GPUs {
-		first, last, _ := cuda.DriverRange(gpu.SM)
+		first, last, _ := nvidia.DriverRange(gpu.SM)
 		d := draft{subject: gpu.SM.String(), cause: "GPU " + gpu.SM.String(), topic: topicDriver}
 		switch {
 		case driver.Major() < first:
@@ -82,10 +82,10 @@ func (p *pass) checkDriverKnowsGPUs() {
 
 func (p *pass) noteUnknownsOfDriver() {
 	for _, d := range p.driverUses().all {
-		if d.incidental || d.Reach > trace.Guarded {
+		if d.incidental || d.Reach > graph.Guarded {
 			continue
 		}
-		if newest, _, known := cuda.CUDAForDriver(p.host.Driver); !known && !newest.IsZero() {
+		if newest, _, known := nvidia.CUDAForDriver(p.host.Driver); !known && !newest.IsZero() {
 			p.notChecked("whether driver %s still supports the GPU and the image's CUDA: it is newer than the tables", p.host.Driver)
 		}
 		if p.container.GuessesSymbols(d.object.File) {
@@ -97,7 +97,7 @@ func (p *pass) noteUnknownsOfDriver() {
 // A cudaRuntime is a use of libcudart, or of a file that has it linked in.
 type cudaRuntime struct {
 	use
-	version  cuda.Version // zero when nothing tells
+	version  nvidia.Version // zero when nothing tells
 	evidence string
 }
 
@@ -112,7 +112,7 @@ func (p *pass) cudaRuntimes() []cudaRuntime {
 			}
 			r, seen := known[u.object.File]
 			if !seen {
-				r.version, r.evidence, _ = cuda.Toolkit(p.image, u.object.File)
+				r.version, r.evidence, _ = nvidia.Toolkit(p.image, u.object.File)
 				known[u.object.File] = r
 			}
 			if r.use = u; u.object.ELF.StaticCUDARuntime {
@@ -126,11 +126,11 @@ func (p *pass) cudaRuntimes() []cudaRuntime {
 }
 
 func (p *pass) checkRuntimeFloor(r cudaRuntime) {
-	floor, _, known := cuda.LowestDriver(r.version)
+	floor, _, known := nvidia.LowestDriver(r.version)
 	if !known {
-		_, library := cuda.LibraryOf(r.object.File)
+		_, library := nvidia.LibraryOf(r.object.File)
 		switch {
-		case r.Reach > trace.Guarded:
+		case r.Reach > graph.Guarded:
 		case !r.version.IsZero():
 			p.notChecked("the driver that CUDA %s needs: that release is not in the tables", r.version)
 		case library.Role == "" || !r.object.ELF.StaticCUDARuntime: // NVIDIA's and the frameworks' libraries come with a libcudart that tells
@@ -142,7 +142,7 @@ func (p *pass) checkRuntimeFloor(r cudaRuntime) {
 	if !driver.Before(floor) {
 		return
 	}
-	highest, _, _ := cuda.CUDAForDriver(driver)
+	highest, _, _ := nvidia.CUDAForDriver(driver)
 	fix := fmt.Sprintf("upgrade the host's driver to %s or later", floor)
 	if highest.Major() >= 11 {
 		fix += fmt.Sprintf(", or use a build for CUDA %d", highest.Major())
@@ -168,7 +168,7 @@ func (p *pass) checkRuntimeFloor(r cudaRuntime) {
 	})
 }
 
-func (p *pass) driverInEffect(driver cuda.Version) string {
+func (p *pass) driverInEffect(driver nvidia.Version) string {
 	if driver == p.host.Driver {
 		return "the host has " + driver.String()
 	}
@@ -187,8 +187,8 @@ func (p *pass) zstdUses() []zstdUse {
 			if !slices.ContainsFunc(u.object.ELF.FatBinaries, hasZstd) {
 				continue
 			}
-			if _, library := cuda.LibraryOf(u.object.File); library.Role == "" || library.Role == cuda.Core {
-				uses = append(uses, zstdUse{u, library.Role == cuda.Core || p.isApplication(u.object.File)})
+			if _, library := nvidia.LibraryOf(u.object.File); library.Role == "" || library.Role == nvidia.Core {
+				uses = append(uses, zstdUse{u, library.Role == nvidia.Core || p.isApplication(u.object.File)})
 			}
 		}
 		return uses
@@ -200,17 +200,17 @@ func hasZstd(binary elfscan.FatBinary) bool {
 }
 
 func (p *pass) checkCodecs() {
-	needed := cuda.ZstdDriver()
+	needed := nvidia.ZstdDriver()
 	for _, u := range p.zstdUses() {
 		driver := p.driverVersion(u.process)
 		if !driver.Before(needed) || slices.ContainsFunc(p.cudaRuntimes(), func(r cudaRuntime) bool {
-			floor, _, _ := cuda.LowestDriver(r.version)
+			floor, _, _ := nvidia.LowestDriver(r.version)
 			return r.process == u.process && r.Reach <= u.Reach && needed.Before(floor)
 		}) {
 			continue // a runtime that needs a still newer driver has been reported, and its cure is this one's too
 		}
 		for _, gpu := range p.host.GPUs {
-			fit := cuda.FitOf(u.object.ELF, gpu.SM)
+			fit := nvidia.FitOf(u.object.ELF, gpu.SM)
 			if fit.Zstd() == 0 {
 				continue
 			}

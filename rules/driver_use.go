@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // topicDriver is the topic of findings that a driver of another version would cure.
@@ -22,20 +22,20 @@ type driverUse struct {
 
 	// incidental is set when only a packaged library without CUDA code asks, as FFmpeg's and MPI's do for one feature.
 	incidental bool
-	found      *loader.Found // nil when the search fails
-	searched   []loader.SearchDir
+	found      *ldso.Found // nil when the search fails
+	searched   []ldso.SearchDir
 	inImage    *host.DriverLibrary // what was found, unless that is the host's
 }
 
 // driverUses holds the processes that use the driver, in order.
 type driverUses struct {
 	all       []*driverUse
-	byProcess map[*trace.Process]*driverUse
+	byProcess map[*graph.Process]*driverUse
 }
 
 func (p *pass) driverUses() driverUses {
 	return shared(p, "driver uses", func() driverUses {
-		uses := driverUses{byProcess: map[*trace.Process]*driverUse{}}
+		uses := driverUses{byProcess: map[*graph.Process]*driverUse{}}
 		for _, process := range p.trace.Processes {
 			// A trial of one more file shares the driver that its parent has come by.
 			if inherited := uses.byProcess[process.Parent]; inherited != nil && inherited.found != nil && !inherited.incidental {
@@ -51,7 +51,7 @@ func (p *pass) driverUses() driverUses {
 // findDriver resolves libcuda as the process would. CUDA opens it at its first call, after the libraries are mapped,
 // so a copy that something links wins over any that a caller's own search would find.
 // Once any caller has found it, all have it.
-func (p *pass) findDriver(process *trace.Process) *driverUse {
+func (p *pass) findDriver(process *graph.Process) *driverUse {
 	var best *driverUse
 	for u := range usesIn(process) {
 		d := &driverUse{use: u}
@@ -90,8 +90,8 @@ func (p *pass) findDriver(process *trace.Process) *driverUse {
 	return best
 }
 
-func foundAs(object *loader.Object) *loader.Found {
-	return &loader.Found{Path: object.Path, File: object.File, By: object.FoundBy}
+func foundAs(object *ldso.Object) *ldso.Found {
+	return &ldso.Found{Path: object.Path, File: object.File, By: object.FoundBy}
 }
 
 func (d *driverUse) surerThan(other *driverUse) bool {
@@ -123,7 +123,7 @@ func (d *driverUse) atDriver() use {
 	if d.object.File == d.found.File {
 		return d.use
 	}
-	return d.opening(&loader.Object{Path: d.found.Path, File: d.found.File, ELF: d.found.File.ELF()})
+	return d.opening(&ldso.Object{Path: d.found.Path, File: d.found.File, ELF: d.found.File.ELF()})
 }
 
 // opensDriver reports whether a file opens libcuda by name. The driver's own libraries do not count: they follow it.
@@ -137,16 +137,16 @@ func opensDriver(f *facts.File) bool {
 
 func isCUDARuntime(f *facts.File) bool {
 	object := f.ELF()
-	return object.StaticCUDARuntime || cuda.NameOf(object.Soname) == "cudart"
+	return object.StaticCUDARuntime || nvidia.NameOf(object.Soname) == "cudart"
 }
 
-func isCUDACode(f *facts.File) bool { return isCUDARuntime(f) || cuda.HasGPUCode(f.ELF()) }
+func isCUDACode(f *facts.File) bool { return isCUDARuntime(f) || nvidia.HasGPUCode(f.ELF()) }
 
 // driverVersion returns the driver that serves a process: the host's, or a newer compat library that the process loads.
 // Whether that library can work is for forward-compat to say. It is zero when the profile does not tell.
-func (p *pass) driverVersion(process *trace.Process) cuda.Version {
+func (p *pass) driverVersion(process *graph.Process) nvidia.Version {
 	if !p.host.HasGPU() {
-		return cuda.Version{}
+		return nvidia.Version{}
 	}
 	d := cmp.Or(p.driverUses().byProcess[process], p.driverUses().byProcess[process.Parent])
 	if d != nil && d.inImage != nil && d.inImage.Kind == host.DriverCompat && p.host.Driver.Before(d.inImage.Version) {

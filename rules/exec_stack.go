@@ -1,6 +1,6 @@
 package rules
 
-import "github.com/imgcheck/imgcheck/internal/loader"
+import "github.com/imgcheck/imgcheck/internal/startup/ldso"
 
 var execStack = Rule{
 	ID:      "exec-stack",
@@ -13,7 +13,7 @@ Few libraries need such a stack. Most ask for it because an assembly file lacks 
 }
 
 func checkExecStack(p *pass) {
-	for u, failure := range p.failures(loader.ExecStack) {
+	for u, failure := range p.failures(ldso.ExecStack) {
 		p.report(u.at(failure.Path), draft{
 			severity: unlessTolerated(failure), file: failure.File, subject: "executable stack", cause: p.origin(failure.File),
 			message: "it asks for an executable stack, which glibc " + u.process.Libc().Version + " does not grant here",

@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 // findings turns the drafts of all rules into one finding per cause.
@@ -43,14 +43,14 @@ func withoutSuperseded(drafts []draft) []draft {
 
 // lowerPartialFailures makes a warning of what fails in only some of the environments that a script may set up.
 func lowerPartialFailures(group []draft) {
-	failing := map[trace.Variant]bool{}
+	failing := map[graph.Variant]bool{}
 	for _, d := range group {
 		if d.severity == Error {
 			failing[d.use.Variant] = true
 		}
 	}
 	for i, d := range group {
-		for other := (trace.Variant{Site: d.use.Variant.Site, Of: d.use.Variant.Of}); other.Index < other.Of; other.Index++ {
+		for other := (graph.Variant{Site: d.use.Variant.Site, Of: d.use.Variant.Of}); other.Index < other.Of; other.Index++ {
 			if group[i].severity == Error && !failing[other] {
 				group[i].severity = Warning
 				group[i].message += "; whether it does depends on a test in the start-up script that could not be evaluated"

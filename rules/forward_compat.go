@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var forwardCompat = Rule{
@@ -38,7 +38,7 @@ func checkForwardCompat(p *pass) {
 		if d.inImage == nil || d.inImage.Kind != host.DriverCompat || p.container.Request.Devices != host.WithGPUs {
 			continue
 		}
-		automatic := p.container.CompatDir != "" && d.found.By == loader.ByCache
+		automatic := p.container.CompatDir != "" && d.found.By == ldso.ByCache
 		if automatic && len(p.refusals()) > 0 {
 			continue // the runtime stops before it switches the library on
 		}
@@ -65,11 +65,11 @@ func checkForwardCompat(p *pass) {
 			if p.host.Toolkit.IsZero() {
 				message += `. This assumes NVIDIA's hook in a release that does so, as all but 1.17.4 to 1.17.6 do; set "toolkit" in the profile to say which`
 			}
-		case d.found.By == loader.ByLibraryPath && p.compatWouldReturn(d):
+		case d.found.By == ldso.ByLibraryPath && p.compatWouldReturn(d):
 			fix = fmt.Sprintf("take %s out of LD_LIBRARY_PATH, and %s", dir, fix)
-		case d.found.By == loader.ByLibraryPath:
+		case d.found.By == ldso.ByLibraryPath:
 			fix = fmt.Sprintf("take %s out of LD_LIBRARY_PATH", dir)
-		case d.found.By == loader.ByCache:
+		case d.found.By == ldso.ByCache:
 			fix = fmt.Sprintf("take %s out of /etc/ld.so.conf.d, or %s", dir, fix)
 		}
 		if p.host.Driver.Before(d.inImage.Version) && automatic {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -25,7 +25,7 @@ Rebuild for the GPU, or install a release that supports it.`,
 
 func checkGPUArch(p *pass) {
 	for _, gpu := range p.host.GPUs {
-		if _, known := cuda.ArchitectureOf(gpu.SM); !known && len(p.gpuUses()) > 0 {
+		if _, known := nvidia.ArchitectureOf(gpu.SM); !known && len(p.gpuUses()) > 0 {
 			p.notChecked("whether the GPU code runs on %s, which imgcheck's tables do not have", gpu.SM)
 		}
 	}
@@ -36,13 +36,13 @@ func checkGPUArch(p *pass) {
 		for _, u := range p.gpuUses() {
 			s := u.On(gpu.SM)
 			switch s.Outcome {
-			case cuda.Suits:
-			case cuda.Unjudged:
+			case nvidia.Suits:
+			case nvidia.Unjudged:
 				p.notChecked("whether %s runs on %s: %s", u.Component, gpu.SM, whyUnjudged(u.Component))
-			case cuda.NoCode, cuda.Partial, cuda.Unpromised:
+			case nvidia.NoCode, nvidia.Partial, nvidia.Unpromised:
 				if d, ok := missingKernels(p, u, s, gpu); ok {
 					p.report(u.use, d)
-					if u.Library.Role == cuda.Core && s.Fails() {
+					if u.Library.Role == nvidia.Core && s.Fails() {
 						framework = d.cause
 					}
 				}
@@ -64,25 +64,25 @@ func checkGPUArch(p *pass) {
 
 const tensorRT = "TensorRT"
 
-func whyUnjudged(c cuda.Component) string {
-	if c.Library.Role == cuda.NVIDIA {
+func whyUnjudged(c nvidia.Component) string {
+	if c.Library.Role == nvidia.NVIDIA {
 		return "imgcheck's tables do not have that release"
 	}
 	return "its GPU code is of a kind that imgcheck cannot judge"
 }
 
-func missingKernels(p *pass, u gpuUse, s cuda.Suitability, gpu host.GPU) (draft, bool) {
+func missingKernels(p *pass, u gpuUse, s nvidia.Suitability, gpu host.GPU) (draft, bool) {
 	essential := p.hasEssentialKernels(u.File)
 	d := draft{severity: Warning, subject: gpu.SM.String(), cause: p.buildOf(u.File) + " " + gpu.SM.String(), fix: kernelFix(p, u, gpu.SM)}
 	switch {
-	case s.Outcome == cuda.NoCode:
+	case s.Outcome == nvidia.NoCode:
 		d.message = fmt.Sprintf("%s has no code for %s; it has %s", u.File.Name(), gpu, registeredCode(u.File.ELF()))
 		if essential {
 			d.severity = Error
 		}
 	case !essential:
 		return d, false // packages commonly hold some kernels for the newest GPUs alone
-	case s.Outcome == cuda.Partial:
+	case s.Outcome == nvidia.Partial:
 		d.message = fmt.Sprintf("%d of its %d fat binaries have no code for %s, so their kernels fail if used",
 			s.Fit.Total-s.Fit.Usable, s.Fit.Total, gpu)
 		d.cause += " in part"
@@ -95,12 +95,12 @@ func missingKernels(p *pass, u gpuUse, s cuda.Suitability, gpu host.GPU) (draft,
 
 // registeredCode lists the architectures of the fat binaries that are judged.
 func registeredCode(object *elfscan.Object) string {
-	sass, ptx := cuda.Targets(object, cuda.IsJudged)
+	sass, ptx := nvidia.Targets(object, nvidia.IsJudged)
 	return strings.Join(append(sass, ptx...), ", ")
 }
 
-func kernelFix(p *pass, u gpuUse, gpu cuda.SM) string {
-	toolkits := "CUDA " + releaseRange(cuda.ToolkitsFor(gpu))
+func kernelFix(p *pass, u gpuUse, gpu nvidia.SM) string {
+	toolkits := "CUDA " + releaseRange(nvidia.ToolkitsFor(gpu))
 	if p.isApplication(u.File) {
 		return fmt.Sprintf("rebuild it with %s and nvcc -gencode arch=compute_%d,code=%s (CMake: -DCMAKE_CUDA_ARCHITECTURES=%[2]d; PyTorch extensions: TORCH_CUDA_ARCH_LIST=%[4]s)",
 			toolkits, int(gpu), gpu, gpu.Capability())
@@ -109,7 +109,7 @@ func kernelFix(p *pass, u gpuUse, gpu cuda.SM) string {
 		p.builder(u.Component), gpu, toolkits)
 }
 
-func releaseRange(first, last cuda.Version) string {
+func releaseRange(first, last nvidia.Version) string {
 	switch {
 	case last.IsZero():
 		return first.String() + " or later"
@@ -119,16 +119,16 @@ func releaseRange(first, last cuda.Version) string {
 	return first.String() + " to " + last.String()
 }
 
-func unsupportedGPU(u gpuUse, s cuda.Suitability, gpu host.GPU) draft {
+func unsupportedGPU(u gpuUse, s nvidia.Suitability, gpu host.GPU) draft {
 	d := draft{subject: gpu.SM.String(), cause: "CUDA libraries " + gpu.SM.String()}
 	if !s.Certain {
 		d.severity = Warning
 	}
-	d.fix = "use NVIDIA's libraries for CUDA " + releaseRange(cuda.ToolkitsFor(gpu.SM))
+	d.fix = "use NVIDIA's libraries for CUDA " + releaseRange(nvidia.ToolkitsFor(gpu.SM))
 	switch s.Outcome {
-	case cuda.Dropped:
+	case nvidia.Dropped:
 		d.message = fmt.Sprintf("%s is built with CUDA %d, which supports %s and later, not %s", u.Component, s.Toolkit.CUDA.Major(), s.Toolkit.SMs[0], gpu)
-	case cuda.Unaware:
+	case nvidia.Unaware:
 		d.message = fmt.Sprintf("%s is built with CUDA %s, which knows GPUs up to %s; on %s it can only run what the driver compiles from PTX, which is slow and may not cover every call",
 			u.Component, s.Toolkit.CUDA, s.Toolkit.SMs[1], gpu)
 	default:
@@ -142,7 +142,7 @@ func unsupportedGPU(u gpuUse, s cuda.Suitability, gpu host.GPU) draft {
 		d.cause = s.Support.Product + " " + d.subject
 		d.message = fmt.Sprintf("%s %s support %s; it supports %s", u.Component, verb, gpu, supported)
 		d.fix = fmt.Sprintf("use a release of %s that lists this GPU, or another GPU", s.Support.Product)
-		if first, last := cuda.ReleasesFor(s.Support.Product, gpu.SM); !first.IsZero() {
+		if first, last := nvidia.ReleasesFor(s.Support.Product, gpu.SM); !first.IsZero() {
 			if gpu.SM < s.Support.Oldest {
 				d.fix = fmt.Sprintf("use %s %s or earlier, or a GPU of %s or later", s.Support.Product, last, s.Support.Oldest)
 			} else {

@@ -4,24 +4,24 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 // A gpuUse is the use of one of NVIDIA's libraries or of a file with GPU code.
 type gpuUse struct {
 	use
-	cuda.Component
+	nvidia.Component
 }
 
 // component identifies a file once per scene. Its File is nil if it is no component.
-func (p *pass) component(f *facts.File) cuda.Component {
-	known := shared(p, "components", func() map[*facts.File]cuda.Component { return map[*facts.File]cuda.Component{} })
+func (p *pass) component(f *facts.File) nvidia.Component {
+	known := shared(p, "components", func() map[*facts.File]nvidia.Component { return map[*facts.File]nvidia.Component{} })
 	c, ok := known[f]
 	if !ok {
-		c, _ = cuda.ComponentOf(p.image, f)
+		c, _ = nvidia.ComponentOf(p.image, f)
 		known[f] = c
 	}
 	return c
@@ -33,16 +33,16 @@ func (p *pass) gpuUses() []gpuUse {
 	return shared(p, "gpu uses", func() []gpuUse {
 		type key struct {
 			file        *facts.File
-			reach       trace.Reach
-			variant     trace.Variant
-			doubt       trace.Doubt
+			reach       graph.Reach
+			variant     graph.Variant
+			doubt       graph.Doubt
 			libraryPath string
 		}
 		seen := map[key]bool{}
 		var uses []gpuUse
 		for u := range p.uses() {
 			c := p.component(u.object.File)
-			if c.File == nil || c.Library.Role == cuda.Driver {
+			if c.File == nil || c.Library.Role == nvidia.Driver {
 				continue
 			}
 			if k := (key{c.File, u.Reach, u.Variant, u.Doubt, u.process.Env.Get("LD_LIBRARY_PATH")}); !seen[k] {
@@ -58,7 +58,7 @@ func (p *pass) gpuUses() []gpuUse {
 func (p *pass) knownGPUs() []host.GPU {
 	var gpus []host.GPU
 	for _, gpu := range p.host.GPUs {
-		if _, known := cuda.ArchitectureOf(gpu.SM); known && !slices.ContainsFunc(gpus, func(g host.GPU) bool { return g.SM == gpu.SM }) {
+		if _, known := nvidia.ArchitectureOf(gpu.SM); known && !slices.ContainsFunc(gpus, func(g host.GPU) bool { return g.SM == gpu.SM }) {
 			gpus = append(gpus, gpu)
 		}
 	}
@@ -68,7 +68,7 @@ func (p *pass) knownGPUs() []host.GPU {
 // hasEssentialKernels tells whether the image is of no use on a GPU that cannot
 // run a file's kernels. Another package's may serve one feature on a few GPUs.
 func (p *pass) hasEssentialKernels(f *facts.File) bool {
-	return p.component(f).Library.Role == cuda.Core || p.isApplication(f)
+	return p.component(f).Library.Role == nvidia.Core || p.isApplication(f)
 }
 
 // buildOf names the build that a file's kernels come from: its package or, since
@@ -81,7 +81,7 @@ func (p *pass) buildOf(f *facts.File) string {
 }
 
 // builder names what has to be replaced to mend a packaged file's kernels.
-func (p *pass) builder(c cuda.Component) string {
+func (p *pass) builder(c nvidia.Component) string {
 	if owner := p.image.Owner(c.File); owner != nil {
 		return owner.Name
 	}

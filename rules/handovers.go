@@ -5,20 +5,20 @@ import (
 	"path"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // A handover is an object getting an older library than its own search would find.
 type handover struct {
 	use
 	name                   string
-	got                    *loader.Object
+	got                    *ldso.Object
 	own                    *facts.File
-	gotVersion, ownVersion cuda.Version
-	first                  *trace.Load // that mapped got
+	gotVersion, ownVersion nvidia.Version
+	first                  *graph.Load // that mapped got
 	intended               bool        // the object's RPATH or RUNPATH names got too
 }
 
@@ -36,8 +36,8 @@ func (p *pass) handovers() []handover {
 		// Searching is the cost, and only a name that several files have can lead to another file.
 		ambiguous := map[string]bool{}
 		var found []handover
-		consider := func(u use, name string, got *loader.Object) {
-			if got == nil || got.Parent == u.object || got.FoundBy == loader.ByPreload { // a preload is a choice
+		consider := func(u use, name string, got *ldso.Object) {
+			if got == nil || got.Parent == u.object || got.FoundBy == ldso.ByPreload { // a preload is a choice
 				return
 			}
 			if _, known := ambiguous[name]; !known {
@@ -64,21 +64,21 @@ func (p *pass) handovers() []handover {
 	})
 }
 
-func (p *pass) handoverOf(u use, name string, got *loader.Object) (handover, bool) {
+func (p *pass) handoverOf(u use, name string, got *ldso.Object) (handover, bool) {
 	own, searched := u.process.Search(u.object, name)
-	if own == nil || own.File.ELF() == nil || facts.SameFile(own.File, got.File) || p.component(got.File).Library.Role == cuda.Driver {
+	if own == nil || own.File.ELF() == nil || facts.SameFile(own.File, got.File) || p.component(got.File).Library.Role == nvidia.Driver {
 		return handover{}, false
 	}
 	h := handover{use: u, name: name, got: got, own: own.File, first: firstLoad(u.process, got)}
 	h.gotVersion, h.ownVersion = p.comparableVersions(got.File, own.File)
-	if h.first == nil || !h.gotVersion.Before(h.ownVersion) || slices.ContainsFunc(u.load.Failures, func(f loader.Failure) bool {
+	if h.first == nil || !h.gotVersion.Before(h.ownVersion) || slices.ContainsFunc(u.load.Failures, func(f ldso.Failure) bool {
 		return f.Object == u.object && !f.Tolerated // it has a finding that says more
 	}) {
 		return handover{}, false
 	}
 	h.Reach = max(h.Reach, h.first.Reach)
-	h.intended = slices.ContainsFunc(searched, func(s loader.SearchDir) bool {
-		if s.By != loader.ByRPath && s.By != loader.ByRunPath {
+	h.intended = slices.ContainsFunc(searched, func(s ldso.SearchDir) bool {
+		if s.By != ldso.ByRPath && s.By != ldso.ByRunPath {
 			return false
 		}
 		f, err := u.process.System().Tree.Stat(s.Dir + "/" + name)
@@ -88,7 +88,7 @@ func (p *pass) handoverOf(u use, name string, got *loader.Object) (handover, boo
 }
 
 // firstLoad returns the load that mapped an object, in a process or in the one that it is a copy of.
-func firstLoad(process *trace.Process, object *loader.Object) *trace.Load {
+func firstLoad(process *graph.Process, object *ldso.Object) *graph.Load {
 	for ; process != nil; process = process.Parent {
 		for _, load := range process.Loads {
 			if load.Root != nil && slices.Contains(load.Added, object) {
@@ -101,15 +101,15 @@ func firstLoad(process *trace.Process, object *loader.Object) *trace.Load {
 
 // comparableVersions returns the versions of two copies of a library, in one
 // numbering. One of them is zero if there is none.
-func (p *pass) comparableVersions(a, b *facts.File) (cuda.Version, cuda.Version) {
+func (p *pass) comparableVersions(a, b *facts.File) (nvidia.Version, nvidia.Version) {
 	if x, y := p.component(a), p.component(b); x.Library.Role != "" && y.Library.Role != "" {
 		return x.Version, y.Version
 	}
-	if x, y := cuda.VersionInName(a.Name()), cuda.VersionInName(b.Name()); x.Differs(y) {
+	if x, y := nvidia.VersionInName(a.Name()), nvidia.VersionInName(b.Name()); x.Differs(y) {
 		return x, y
 	}
 	if x, y := p.image.Owner(a), p.image.Owner(b); x != nil && y != nil && x.Name == y.Name {
-		return cuda.PackageVersion(x), cuda.PackageVersion(y)
+		return nvidia.PackageVersion(x), nvidia.PackageVersion(y)
 	}
-	return cuda.Version{}, cuda.Version{}
+	return nvidia.Version{}, nvidia.Version{}
 }

@@ -12,9 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // A provider is the packages that hold some libraries.
@@ -132,8 +132,8 @@ func (p *pass) rebuildHint(file *facts.File, against string) string {
 }
 
 // preferHint says how to make a process get one copy of a library in place of the one it has.
-func preferHint(wanted *facts.File, loaded *loader.Object) string {
-	if loaded.FoundBy == loader.ByLibraryPath {
+func preferHint(wanted *facts.File, loaded *ldso.Object) string {
+	if loaded.FoundBy == ldso.ByLibraryPath {
 		return fmt.Sprintf("take %s off LD_LIBRARY_PATH, or: ENV LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH", path.Dir(loaded.Path), quoted(path.Dir(wanted.Path)))
 	}
 	return "load the module that needs this copy first, or: ENV LD_PRELOAD=" + quoted(wanted.Path)

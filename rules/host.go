@@ -2,7 +2,7 @@ package rules
 
 import (
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
 
 // A Host is a machine that an image should run on.
@@ -13,7 +13,7 @@ func hostFor(profile *host.Profile) *Host { return (*Host)(profile.Handle()) }
 // LoadHosts reads host profiles from files, and from every profile in folders.
 // An error names the file and the line.
 func LoadHosts(paths ...string) ([]*Host, error) {
-	profiles, err := hostfile.Load(paths...)
+	profiles, err := profile.Load(paths...)
 	hosts := make([]*Host, len(profiles))
 	for i, profile := range profiles {
 		hosts[i] = hostFor(profile)

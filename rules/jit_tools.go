@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var jitTools = Rule{
@@ -30,17 +30,17 @@ func checkJITTools(p *pass) {
 		}
 		checkTriton(p, process)
 		for _, framework := range process.Python.Frameworks {
-			if framework.UsesXLA && !framework.CPUOnly && framework.Reach == trace.Known {
+			if framework.UsesXLA && !framework.CPUOnly && framework.Reach == graph.Known {
 				checkXLA(p, process, framework)
 			}
 		}
 	}
 }
 
-func checkTriton(p *pass, process *trace.Process) {
+func checkTriton(p *pass, process *graph.Process) {
 	tree, python := process.System().Tree, process.Python
 	triton, imported := process.Import("triton")
-	if !imported || triton.Reach != trace.Known {
+	if !imported || triton.Reach != graph.Known {
 		// PyTorch imports it when it first compiles something.
 		if triton, imported = process.Import("torch"); !imported || !process.Mentions("torch.compile") || !existsIn(tree, python.Path, "triton/__init__.py") {
 			return
@@ -60,7 +60,7 @@ func checkTriton(p *pass, process *trace.Process) {
 }
 
 // checkXLA takes any copy outside Triton as found: XLA looks in many folders, and they differ by release.
-func checkXLA(p *pass, process *trace.Process, framework trace.FrameworkUse) {
+func checkXLA(p *pass, process *graph.Process, framework graph.FrameworkUse) {
 	for _, tool := range []string{"ptxas", "libdevice.10.bc"} {
 		if !slices.ContainsFunc(process.System().Tree.Named(tool), func(file *facts.File) bool { return file.Name() == tool && !strings.Contains(file.Path, "/triton/") }) {
 			p.report(frameworkUse(process, framework.Import), draft{

@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var kernelVersion = Rule{
@@ -15,7 +15,7 @@ Later loaders do not check, and system calls that the kernel lacks fail when the
 }
 
 func checkKernelVersion(p *pass) {
-	report := func(u use, file *facts.File, failure loader.Failure) {
+	report := func(u use, file *facts.File, failure ldso.Failure) {
 		needed := file.ELF().MinKernel
 		p.report(u.at(file.Path), draft{
 			severity: unlessTolerated(failure), file: file, subject: "Linux " + needed, cause: "Linux " + needed,
@@ -23,11 +23,11 @@ func checkKernelVersion(p *pass) {
 			fix:     "use a base image that supports Linux " + p.host.Kernel + ", or upgrade the host",
 		})
 	}
-	for u, failure := range p.failures(loader.KernelVersion) {
+	for u, failure := range p.failures(ldso.KernelVersion) {
 		report(u, failure.File, failure)
 	}
 	for _, a := range p.absences() {
-		if found := a.skipped(loader.SkipKernel); found != nil {
+		if found := a.skipped(ldso.SkipKernel); found != nil {
 			report(a.use, found.File, a.Failure)
 		}
 	}

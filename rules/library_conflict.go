@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 var libraryConflict = Rule{
@@ -23,7 +23,7 @@ Load the newer copy first, or keep only one.`,
 
 func checkLibraryConflict(p *pass) {
 	for _, h := range p.handovers() {
-		if h.intended || hasVersionedNeed(h.object.ELF, h.name) && p.component(h.got.File).Library.Role != cuda.NVIDIA {
+		if h.intended || hasVersionedNeed(h.object.ELF, h.name) && p.component(h.got.File).Library.Role != nvidia.NVIDIA {
 			continue // NVIDIA's version nodes never change within a major version, so they prove nothing
 		}
 		p.report(h.use, draft{

@@ -5,9 +5,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var librarySkew = Rule{
@@ -47,7 +47,7 @@ func checkLibrarySkew(p *pass) {
 func checkTensorRTBLAS(p *pass) {
 	for _, h := range p.handovers() {
 		trt := p.component(h.object.File)
-		if trt.Library.Title != tensorRT || p.component(h.got.File).Name != "cublasLt" || cuda.NewVersion(8, 5).Before(trt.Version) {
+		if trt.Library.Title != tensorRT || p.component(h.got.File).Name != "cublasLt" || nvidia.NewVersion(8, 5).Before(trt.Version) {
 			continue
 		}
 		d := draft{subject: h.name, cause: "TensorRT cublasLt", topic: h.got.File.Path, fix: h.fix()}
@@ -100,9 +100,9 @@ func checkCUDNNPart(p *pass, o opening) {
 	p.report(o.caller.use, d)
 }
 
-func strayPartFix(p *pass, caller gpuUse, name string, stray *loader.Object) string {
+func strayPartFix(p *pass, caller gpuUse, name string, stray *ldso.Object) string {
 	dir := path.Dir(caller.File.Path)
-	for _, f := range caller.process.System().Tree.Named("lib" + cuda.NameOf(name) + ".so") {
+	for _, f := range caller.process.System().Tree.Named("lib" + nvidia.NameOf(name) + ".so") {
 		if c := p.component(f); path.Dir(f.Path) == dir && c.File != nil && f != stray.File && !c.Version.Truncate(2).Differs(caller.Version.Truncate(2)) {
 			return fmt.Sprintf("remove %s, or put the right folder first: %s", stray.File.Path, putFirst(dir))
 		}
@@ -123,7 +123,7 @@ func (p *pass) mixedReleases() []mixedRelease {
 		if c.Name != "cublas" && c.Library.Title != tensorRT || u.load.Failed() {
 			continue
 		}
-		at := slices.IndexFunc(u.object.Deps, func(o *loader.Object) bool {
+		at := slices.IndexFunc(u.object.Deps, func(o *ldso.Object) bool {
 			return o != nil && p.component(o.File).Name == c.Library.Sibling && c.Library.Sibling != ""
 		})
 		if at < 0 {

@@ -4,8 +4,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var missingInterpreter = Rule{
@@ -19,7 +19,7 @@ The usual causes are a glibc program in an Alpine or scratch image, a script sav
 }
 
 func checkMissingInterpreter(p *pass) {
-	for u, failure := range p.failures(loader.NoInterpreter) {
+	for u, failure := range p.failures(ldso.NoInterpreter) {
 		d := draft{file: failure.File, subject: failure.Name, cause: failure.Name}
 		d.message = "its loader " + failure.Name + " cannot be run: " + failure.Detail
 		d.fix = "link the program statically, or use the base image that it was built for"
@@ -34,7 +34,7 @@ func checkMissingInterpreter(p *pass) {
 		p.report(u.at(failure.Path), d)
 	}
 	for _, refusal := range p.trace.Refusals {
-		if refusal.Kind != trace.NoInterpreter {
+		if refusal.Kind != graph.NoInterpreter {
 			continue
 		}
 		d := draft{file: refusal.File, subject: refusal.Name, cause: refusal.Name}

@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var missingLibrary = Rule{
@@ -21,7 +21,7 @@ It is an error on a known path. Under a guarded import, or in a custom object th
 
 func checkMissingLibrary(p *pass) {
 	reached := map[string]bool{}
-	for _, failure := range p.failures(loader.NotFound) {
+	for _, failure := range p.failures(ldso.NotFound) {
 		reached[failure.Name] = true
 		if mount, ok := p.mayBeMounted(failure); ok {
 			p.notChecked("%s is not in the image; it may come with the mount at %s", failure.Name, mount)
@@ -45,7 +45,7 @@ func checkMissingLibrary(p *pass) {
 		}
 		p.report(a.use, d)
 	}
-	unreached := use{Circumstances: trace.Circumstances{Reach: trace.Unreached}}
+	unreached := use{Circumstances: graph.Circumstances{Reach: graph.Unreached}}
 	for _, stray := range p.trace.Strays {
 		for _, name := range stray.Missing {
 			if !reached[name] {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -105,7 +105,7 @@ func (p *pass) hostTraits(r refusal) string {
 	names := func(key string) bool { return strings.Contains(strings.ToLower(r.Expression), key) }
 	if driver := p.host.Driver; !driver.IsZero() && (names("cuda") || names("driver")) {
 		trait := "driver " + driver.String()
-		if supported, _, known := cuda.CUDAForDriver(driver); known {
+		if supported, _, known := nvidia.CUDAForDriver(driver); known {
 			trait += fmt.Sprintf(" (cuda %s)", supported)
 		}
 		traits = append(traits, trait)
@@ -124,8 +124,8 @@ func (r refusal) fix() string {
 	fix := "run it on a host that meets " + r.Variable
 	first, _, _ := strings.Cut(strings.TrimSpace(r.Expression), " ")
 	if text, ok := strings.CutPrefix(first, "cuda>="); ok {
-		wanted, _ := cuda.ParseVersion(text)
-		if _, driver, known := cuda.LowestDriver(wanted); known {
+		wanted, _ := nvidia.ParseVersion(text)
+		if _, driver, known := nvidia.LowestDriver(wanted); known {
 			fix = fmt.Sprintf("upgrade the host's driver to %d or later, or start from an image for an older CUDA", driver.Major())
 		}
 	}

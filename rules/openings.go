@@ -6,31 +6,31 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // An opening is one of NVIDIA's libraries opening a part by name, at first use.
 type opening struct {
 	caller gpuUse
-	part   cuda.Part
-	name   string       // that led to a file, or the part's usual name
-	load   *loader.Load // of that name
-	fork   *loader.Process
+	part   nvidia.Part
+	name   string     // that led to a file, or the part's usual name
+	load   *ldso.Load // of that name
+	fork   *ldso.Process
 }
 
 // openings plays through what the mapped libraries open by name, and what those parts open in turn.
 func (p *pass) openings() []opening {
 	// Few libraries name the GPU in a part, so most hosts can share the result.
 	perGPU := shared(p, "parts per GPU", func() bool {
-		var all []cuda.SM
-		for _, architecture := range cuda.Architectures() {
+		var all []nvidia.SM
+		for _, architecture := range nvidia.Architectures() {
 			all = append(all, architecture.SM)
 		}
 		return slices.ContainsFunc(p.gpuUses(), func(u gpuUse) bool { return len(u.Parts(all)) > len(u.Parts(nil)) })
 	})
-	var gpus []cuda.SM
+	var gpus []nvidia.SM
 	if perGPU {
 		for _, gpu := range p.knownGPUs() {
 			gpus = append(gpus, gpu.SM)
@@ -45,15 +45,15 @@ func (p *pass) openings() []opening {
 	})
 }
 
-func (p *pass) openingsIn(process *trace.Process, gpus []cuda.SM) []opening {
+func (p *pass) openingsIn(process *graph.Process, gpus []nvidia.SM) []opening {
 	var callers []gpuUse
 	for u := range usesIn(process) {
-		if c := p.component(u.object.File); c.Library.Role == cuda.NVIDIA {
+		if c := p.component(u.object.File); c.Library.Role == nvidia.NVIDIA {
 			callers = append(callers, gpuUse{u, c})
 		}
 	}
 	var found []opening
-	var fork *loader.Process
+	var fork *ldso.Process
 	for i := 0; i < len(callers); i++ {
 		caller := callers[i]
 		if caller.Name == "cudnn" && !caller.NamesCUDNNParts() && len(process.System().Tree.Named("libcudnn_")) == 0 {
@@ -73,10 +73,10 @@ func (p *pass) openingsIn(process *trace.Process, gpus []cuda.SM) []opening {
 				continue
 			}
 			for _, object := range o.load.Added {
-				if c := p.component(object.File); c.Library.Role == cuda.NVIDIA {
+				if c := p.component(object.File); c.Library.Role == nvidia.NVIDIA {
 					u := caller.opening(object)
 					if part.Feature != "" {
-						u.Reach = max(u.Reach, trace.Deferred)
+						u.Reach = max(u.Reach, graph.Deferred)
 					}
 					callers = append(callers, gpuUse{u, c})
 				}
@@ -88,10 +88,10 @@ func (p *pass) openingsIn(process *trace.Process, gpus []cuda.SM) []opening {
 
 // openPart tries each of a part's names until one loads. Of the failures it
 // keeps the first that got as far as a file, which says most.
-func openPart(fork *loader.Process, caller gpuUse, part cuda.Part) opening {
-	var mode loader.Mode
+func openPart(fork *ldso.Process, caller gpuUse, part nvidia.Part) opening {
+	var mode ldso.Mode
 	if part.Now {
-		mode = loader.Now
+		mode = ldso.Now
 	}
 	// Of cuDNN's names, the last but one is the soname.
 	o := opening{caller: caller, part: part, name: part.Tries[max(len(part.Tries)-2, 0)], fork: fork}
@@ -110,8 +110,8 @@ func openPart(fork *loader.Process, caller gpuUse, part cuda.Part) opening {
 }
 
 // isAbsent tells whether a load failed because no file has the name that was opened.
-func isAbsent(load *loader.Load) bool {
-	return load.Root == nil && len(load.Failures) > 0 && load.Failures[0].Kind == loader.NotFound
+func isAbsent(load *ldso.Load) bool {
+	return load.Root == nil && len(load.Failures) > 0 && load.Failures[0].Kind == ldso.NotFound
 }
 
 // severityOf is what it deserves that a part does not work.
@@ -135,7 +135,7 @@ func (p *pass) usesFeature(o opening) bool {
 		return true
 	}
 	for u := range usesIn(o.caller.process) {
-		if u.Reach == trace.Known && p.isApplication(u.object.File) && !u.object.ELF.Defines("PyInit_tensorrt") &&
+		if u.Reach == graph.Known && p.isApplication(u.object.File) && !u.object.ELF.Defines("PyInit_tensorrt") &&
 			slices.ContainsFunc(u.object.ELF.Imports, func(i elfscan.Import) bool { return i.Name == o.part.UsedThrough }) {
 			return true
 		}

@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 // isOwn tells whether a file is the application's: no package owns it, or it was installed from a local path.
@@ -13,7 +13,7 @@ func (p *pass) isOwn(file *facts.File) bool {
 
 // isApplication reports whether a file is the image author's own, and no library of NVIDIA's or a framework's that was copied in.
 func (p *pass) isApplication(f *facts.File) bool {
-	_, library := cuda.LibraryOf(f)
+	_, library := nvidia.LibraryOf(f)
 	return library.Role == "" && p.isOwn(f)
 }
 

@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var pageSize = Rule{
@@ -16,7 +16,7 @@ Old releases of patchelf also leave wheels in this state.`,
 }
 
 func checkPageSize(p *pass) {
-	for u, failure := range p.failures(loader.PageSize) {
+	for u, failure := range p.failures(ldso.PageSize) {
 		p.report(u.at(failure.Path), draft{
 			severity: unlessTolerated(failure), file: failure.File, subject: "page size", cause: p.origin(failure.File),
 			message: fmt.Sprintf("its segments are not aligned for the host's pages of %d bytes", p.host.PageSize),

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 // A scene is a container and all that it loads. Hosts that load the same files share one.
 type scene struct {
 	image     *facts.Image
 	container *host.Container
-	trace     *trace.Trace
+	trace     *graph.Trace
 	memo      map[string]any
 }
 
@@ -97,10 +97,10 @@ func (p *pass) report(u use, d draft) {
 		doubt = u.Doubt.Search
 	}
 	switch {
-	case u.Reach == trace.Unreached:
+	case u.Reach == graph.Unreached:
 		d.severity = Note
 	case d.severity != Error:
-	case u.Reach != trace.Known:
+	case u.Reach != graph.Known:
 		d.severity = Warning
 	case doubt != "":
 		d.severity = Warning

@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -22,7 +22,7 @@ Build machine code for the GPU, or upgrade the driver.`,
 func checkPTXTooNew(p *pass) {
 	for _, gpu := range p.knownGPUs() {
 		for _, u := range p.gpuUses() {
-			if u.Library.Role != cuda.NVIDIA { // those pick their own kernels
+			if u.Library.Role != nvidia.NVIDIA { // those pick their own kernels
 				checkPTXOf(p, u, gpu)
 			}
 		}
@@ -31,16 +31,16 @@ func checkPTXTooNew(p *pass) {
 
 func checkPTXOf(p *pass, u gpuUse, gpu host.GPU) {
 	driver := p.driverVersion(u.process)
-	toolkit, limit, known := cuda.CUDAForDriver(driver)
+	toolkit, limit, known := nvidia.CUDAForDriver(driver)
 	if limit.IsZero() {
 		return // no driver is given, or it is too old for any runtime
 	}
-	fit := cuda.FitOf(u.File.ELF(), gpu.SM)
+	fit := nvidia.FitOf(u.File.ELF(), gpu.SM)
 	count, newest := fit.PTXAbove(limit)
 	if count == 0 {
 		return
 	}
-	version := cuda.PTXVersion(newest)
+	version := nvidia.PTXVersion(newest)
 	if !known {
 		p.notChecked("whether driver %s compiles PTX ISA %s: both are newer than imgcheck's tables", driver, version)
 		return
@@ -57,9 +57,9 @@ func checkPTXOf(p *pass, u gpuUse, gpu host.GPU) {
 		d.severity = Error
 	}
 	d.message = fmt.Sprintf("%s no machine code for %s, only PTX ISA %s (%s); driver %s compiles PTX up to %s",
-		what, gpu, version, cuda.CodeName(newest), driver, limit)
+		what, gpu, version, nvidia.CodeName(newest), driver, limit)
 	upgrade := "upgrade the driver"
-	if release, ok := cuda.ReleaseForPTX(version); ok {
+	if release, ok := nvidia.ReleaseForPTX(version); ok {
 		upgrade = fmt.Sprintf("upgrade the driver to %s or later", release.Driver)
 	}
 	d.fix = fmt.Sprintf("%s, or install a build of %s that has code for %s or was made with CUDA %s or earlier", upgrade, p.builder(u.Component), gpu.SM, toolkit)

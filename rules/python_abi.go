@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var pythonABI = Rule{
@@ -28,7 +28,7 @@ func checkPythonABI(p *pass) {
 			checkNumPy(p, process)
 		}
 	}
-	for u, failure := range p.failures(loader.UndefinedSymbol) {
+	for u, failure := range p.failures(ldso.UndefinedSymbol) {
 		if isPythonSymbol(u, failure.Name) && !failure.Tolerated {
 			python := pythonName(hostOf(u.process).Python)
 			p.report(u.provesMismatch(), draft{
@@ -43,7 +43,7 @@ func checkPythonABI(p *pass) {
 			d := a.draft()
 			d.message, d.fix = "needs "+a.Name+", so it was built for another Python than "+pythonName(python), p.rebuildHint(a.needer, pythonName(python))
 			if a.load.Custom && !a.load.Optional {
-				a.Reach = trace.Known
+				a.Reach = graph.Known
 			}
 			p.report(a.use, d)
 		}
@@ -52,11 +52,11 @@ func checkPythonABI(p *pass) {
 
 var pythonFolder = regexp.MustCompile(`python\d\.\d+`)
 
-func pythonName(python *trace.Python) string {
+func pythonName(python *graph.Python) string {
 	return fmt.Sprintf("Python %d.%d", python.Major, python.Minor)
 }
 
-func checkMisses(p *pass, process *trace.Process) {
+func checkMisses(p *pass, process *graph.Process) {
 	for _, miss := range process.Python.Misses {
 		u := use{process: process, Circumstances: process.Circumstances, chain: func() []string { return append(miss.Chain, miss.File.Path) }}
 		u.Reach = miss.Reach
@@ -78,7 +78,7 @@ func checkMisses(p *pass, process *trace.Process) {
 }
 
 // checkNumPy finds extensions that know NumPy's C API only under its old name, which NumPy 2 refuses.
-func checkNumPy(p *pass, process *trace.Process) {
+func checkNumPy(p *pass, process *graph.Process) {
 	const oldName, newName = "numpy.core._multiarray_umath", "numpy._core._multiarray_umath"
 	numpy, imported := process.Import("numpy")
 	if !imported || numpy.File == nil || len(process.System().Tree.Glob(path.Dir(numpy.File.Path)+"/_core/_multiarray_umath*.so")) == 0 {

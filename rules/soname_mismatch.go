@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var sonameMismatch = Rule{
@@ -26,11 +26,11 @@ In the application's own extensions this is an error even where no import is see
 
 func checkSonameMismatch(p *pass) {
 	for _, a := range p.absences() {
-		if !a.isMismatch() || a.Reach == trace.Unreached {
+		if !a.isMismatch() || a.Reach == graph.Unreached {
 			continue
 		}
-		if a.load.Custom && !a.load.Optional && a.Reach == trace.Deferred {
-			a.Reach = trace.Known
+		if a.load.Custom && !a.load.Optional && a.Reach == graph.Deferred {
+			a.Reach = graph.Known
 		}
 		var have []string
 		for _, file := range a.others {
@@ -60,7 +60,7 @@ func checkForcedNames(p *pass) {
 					message: fmt.Sprintf("needs %s, but %s is really %s", object.Name, object.Path, object.ELF.Soname),
 					fix:     fmt.Sprintf("remove %s, then %s, or: %s", object.Path, p.rebuildHint(object.Parent.File, object.ELF.Soname), p.installHint(object.Name, object.Parent.File)),
 				}
-				if at := slices.IndexFunc(load.Failures, func(f loader.Failure) bool { return !f.Tolerated && f.File == object.File }); at >= 0 {
+				if at := slices.IndexFunc(load.Failures, func(f ldso.Failure) bool { return !f.Tolerated && f.File == object.File }); at >= 0 {
 					u, d.severity = u.provesMismatch(), Error
 					d.message += ": " + load.Failures[at].Detail
 				}
@@ -71,7 +71,7 @@ func checkForcedNames(p *pass) {
 }
 
 // isForced tells whether an object answers to the name of another version of itself, by no package's doing.
-func (p *pass) isForced(process *trace.Process, object *loader.Object) bool {
+func (p *pass) isForced(process *graph.Process, object *ldso.Object) bool {
 	asked, own := path.Base(object.Name)+".", object.ELF.Soname+"."
 	stem, version, _ := strings.Cut(asked, ".so.")
 	if version == "" || !strings.HasPrefix(own, stem+".so.") || strings.HasPrefix(own, asked) || strings.HasPrefix(asked, own) {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var symbolVersion = Rule{
@@ -29,10 +29,10 @@ Build on a base no newer than the one that runs the file, or move the image to a
 func checkSymbolVersion(p *pass) {
 	type need struct {
 		use
-		loader.Failure
+		ldso.Failure
 	}
 	var needs []need
-	for u, failure := range p.failures(loader.MissingVersion) {
+	for u, failure := range p.failures(ldso.MissingVersion) {
 		if !failure.Tolerated && failure.File != nil { // a weak need is only a remark
 			needs = append(needs, need{u.provesMismatch(), failure})
 		}
@@ -62,9 +62,9 @@ func checkSymbolVersion(p *pass) {
 	}
 }
 
-func splitVersionName(name string) (family string, number cuda.Version) {
+func splitVersionName(name string) (family string, number nvidia.Version) {
 	at := strings.LastIndexByte(name, '_')
-	number, _ = cuda.ParseVersion(name[at+1:])
+	number, _ = nvidia.ParseVersion(name[at+1:])
 	return name[:at+1], number
 }
 
@@ -91,8 +91,8 @@ func newestLike(version string, library *facts.File) string {
 }
 
 // copyWithVersion finds another copy of the library at fault that would do.
-func (p *pass) copyWithVersion(u use, failure loader.Failure) (*facts.File, *loader.Object) {
-	at := slices.IndexFunc(u.object.Deps, func(o *loader.Object) bool { return o != nil && o.File == failure.File })
+func (p *pass) copyWithVersion(u use, failure ldso.Failure) (*facts.File, *ldso.Object) {
+	at := slices.IndexFunc(u.object.Deps, func(o *ldso.Object) bool { return o != nil && o.File == failure.File })
 	if at < 0 {
 		return nil, nil
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var (
@@ -78,7 +78,7 @@ func namePrefixes(symbol string) []string {
 }
 
 // nearestSymbol finds the same C++ function with other parameters, and best the one that differs only in the C++11 ABI.
-func nearestSymbol(symbol string, scope []*loader.Object) (twin string, in *loader.Object) {
+func nearestSymbol(symbol string, scope []*ldso.Object) (twin string, in *ldso.Object) {
 	prefixes := namePrefixes(symbol)
 	if len(prefixes) == 0 {
 		return "", nil
@@ -98,7 +98,7 @@ func nearestSymbol(symbol string, scope []*loader.Object) (twin string, in *load
 }
 
 // likelyHome returns the library that defines the symbols most like this one: the same C++ scope, or the same start.
-func likelyHome(symbol string, scope []*loader.Object) *loader.Object {
+func likelyHome(symbol string, scope []*ldso.Object) *ldso.Object {
 	const shortestStart = 5
 	prefixes := namePrefixes(symbol)
 	if len(prefixes) == 0 {

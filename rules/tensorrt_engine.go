@@ -5,8 +5,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 var tensorRTEngine = Rule{
@@ -26,7 +26,7 @@ func checkTensorRTEngine(p *pass) {
 		return // the engines are data for another image
 	}
 	for _, f := range shared(p, "engines", p.engines) {
-		engine, readable := cuda.ParseEngine(f.Head())
+		engine, readable := nvidia.ParseEngine(f.Head())
 		suits, known := true, false
 		if readable {
 			suits, known = suitsAny(engine, installed)
@@ -51,7 +51,7 @@ func checkTensorRTEngine(p *pass) {
 	}
 }
 
-func suitsAny(engine cuda.Engine, installed []cuda.Component) (suits, known bool) {
+func suitsAny(engine nvidia.Engine, installed []nvidia.Component) (suits, known bool) {
 	for _, c := range installed {
 		if suits, known = engine.Suits(c.Version); suits {
 			break
@@ -61,12 +61,12 @@ func suitsAny(engine cuda.Engine, installed []cuda.Component) (suits, known bool
 }
 
 // tensorRTs returns the copies of TensorRT that are loaded or, failing that, installed.
-func (p *pass) tensorRTs() []cuda.Component {
-	var found []cuda.Component
+func (p *pass) tensorRTs() []nvidia.Component {
+	var found []nvidia.Component
 	for _, u := range p.gpuUses() {
 		found = append(found, u.Component)
 	}
-	isOther := func(c cuda.Component) bool { return !c.IsTensorRT() }
+	isOther := func(c nvidia.Component) bool { return !c.IsTensorRT() }
 	if found = slices.DeleteFunc(found, isOther); len(found) > 0 {
 		return found
 	}
@@ -84,7 +84,7 @@ func (p *pass) engines() []*facts.File {
 		}
 		// Ultralytics writes the length of some JSON and that JSON before the engine.
 		head := f.Head()
-		if _, ok := cuda.ParseEngine(head); ok || path.Ext(f.Path) == ".engine" && len(head) > 4 && head[4] == '{' {
+		if _, ok := nvidia.ParseEngine(head); ok || path.Ext(f.Path) == ".engine" && len(head) > 4 && head[4] == '{' {
 			found = append(found, f)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var undefinedSymbol = Rule{
@@ -27,17 +27,17 @@ It is an error where binding is immediate, as with Python and ctypes, and in the
 func checkUndefinedSymbol(p *pass) {
 	type explanation struct{ message, fix string }
 	type group struct {
-		object *loader.Object
+		object *ldso.Object
 		warns  bool
 	}
 	explained := map[group]explanation{}
-	for u, failure := range p.failures(loader.UndefinedSymbol) {
+	for u, failure := range p.failures(ldso.UndefinedSymbol) {
 		symbol := elfscan.Import{Name: failure.Name, Version: failure.Version}
 		if isPythonSymbol(u, failure.Name) || failure.Tolerated && u.process.Binding(u.object, symbol) != nil {
 			continue // python-abi's; or a later load defines the function before it can be called
 		}
-		if slices.ContainsFunc(u.load.Failures, func(f loader.Failure) bool {
-			return f.Kind == loader.MissingVersion && f.Object == u.object && f.Version == failure.Version
+		if slices.ContainsFunc(u.load.Failures, func(f ldso.Failure) bool {
+			return f.Kind == ldso.MissingVersion && f.Object == u.object && f.Version == failure.Version
 		}) {
 			continue // symbol-version names it
 		}
@@ -71,7 +71,7 @@ func (p *pass) explainSymbol(u use, symbol elfscan.Import) (message, fix string)
 	scope := dependenciesOf(u.object)
 	definers := p.definers(u, symbol)
 	for _, definer := range definers {
-		if at := slices.IndexFunc(scope, func(o *loader.Object) bool { return o.ELF.Soname != "" && o.ELF.Soname == definer.Summary().Soname }); at >= 0 {
+		if at := slices.IndexFunc(scope, func(o *ldso.Object) bool { return o.ELF.Soname != "" && o.ELF.Soname == definer.Summary().Soname }); at >= 0 {
 			return fmt.Sprintf("%s: %s defines it, but the process has %s", message, p.described(definer), p.howFound(scope[at])), preferHint(definer, scope[at])
 		}
 	}
@@ -90,7 +90,7 @@ func (p *pass) explainSymbol(u use, symbol elfscan.Import) (message, fix string)
 		return fmt.Sprintf("%s: %s defines it, but this file does not link %s", message, p.described(definers[0]), soname),
 			fmt.Sprintf("%sRUN patchelf --add-needed %s %s", fix, quoted(soname), quoted(file.Path))
 	}
-	if at := slices.IndexFunc(scope, func(o *loader.Object) bool { return p.container.FromHost(o.File) }); at >= 0 && isDriverCall(symbol.Name) {
+	if at := slices.IndexFunc(scope, func(o *ldso.Object) bool { return p.container.FromHost(o.File) }); at >= 0 && isDriverCall(symbol.Name) {
 		return message + ": the host's " + scope[at].ELF.Soname + " is too old to have it", "use a newer driver, or look the function up with cuGetProcAddress"
 	}
 	if likely := likelyHome(symbol.Name, scope); likely != nil {
@@ -122,8 +122,8 @@ func (p *pass) definers(u use, symbol elfscan.Import) []*facts.File {
 }
 
 // dependenciesOf lists what an object needs, directly or not, nearest first.
-func dependenciesOf(object *loader.Object) []*loader.Object {
-	found := []*loader.Object{object}
+func dependenciesOf(object *ldso.Object) []*ldso.Object {
+	found := []*ldso.Object{object}
 	for i := 0; i < len(found); i++ {
 		for _, needed := range found[i].Deps {
 			if needed != nil && !slices.Contains(found, needed) {

@@ -5,18 +5,18 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/trace"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // A use is a place on a load path: how surely it is reached, and by which way.
 // The zero value is for a fault of the container as a whole, which is always reached.
 type use struct {
-	process *trace.Process
-	object  *loader.Object
-	load    *trace.Load
-	trace.Circumstances
+	process *graph.Process
+	object  *ldso.Object
+	load    *graph.Load
+	graph.Circumstances
 	chain func() []string
 }
 
@@ -34,7 +34,7 @@ func (p *pass) uses() iter.Seq[use] {
 	}
 }
 
-func usesIn(process *trace.Process) iter.Seq[use] {
+func usesIn(process *graph.Process) iter.Seq[use] {
 	return func(yield func(use) bool) {
 		for i := range process.Mapped {
 			mapped := &process.Mapped[i]
@@ -45,29 +45,29 @@ func usesIn(process *trace.Process) iter.Seq[use] {
 	}
 }
 
-func useOf(process *trace.Process, load *trace.Load, object *loader.Object, chain func() []string) use {
+func useOf(process *graph.Process, load *graph.Load, object *ldso.Object, chain func() []string) use {
 	u := use{process: process, object: object, load: load, Circumstances: process.Circumstances, chain: chain}
 	u.Reach, u.Doubt.Search = load.Reach, cmp.Or(u.Doubt.Search, load.Doubt)
 	return u
 }
 
 // opening returns the use of a library that u's object opens by name.
-func (u use) opening(object *loader.Object) use {
+func (u use) opening(object *ldso.Object) use {
 	before := u.chain
 	u.object, u.chain = object, func() []string { return append(before(), object.Path) }
 	return u
 }
 
 // failureUse is the use of the object that has a failure's need. Its object is nil when the program itself is at fault.
-func failureUse(process *trace.Process, load *trace.Load, failure loader.Failure) use {
+func failureUse(process *graph.Process, load *graph.Load, failure ldso.Failure) use {
 	return useOf(process, load, failure.Object, func() []string { return load.ChainTo(failure.Object) })
 }
 
-func refusalUse(refusal *trace.Refusal) use {
+func refusalUse(refusal *graph.Refusal) use {
 	return use{Circumstances: refusal.Circumstances, chain: func() []string { return refusal.Chain }}
 }
 
-func frameworkUse(process *trace.Process, imported trace.Import) use {
+func frameworkUse(process *graph.Process, imported graph.Import) use {
 	u := use{process: process, Circumstances: process.Circumstances, chain: imported.From.Paths}
 	u.Reach = imported.Reach
 	return u
@@ -84,7 +84,7 @@ func (u use) at(name string) use {
 // Such a file was built for another version. Real programs load their own extensions through computed imports, and a try only hides the fault.
 func (u use) provesMismatch() use {
 	if (u.load.Custom || u.load.InUse) && u.load.LibrariesResolve() {
-		u.Reach = trace.Known
+		u.Reach = graph.Known
 	}
 	return u
 }
@@ -98,7 +98,7 @@ func (p *pass) tree(u use) *facts.Tree {
 }
 
 // hostOf returns the process of which a trial is a copy.
-func hostOf(process *trace.Process) *trace.Process {
+func hostOf(process *graph.Process) *graph.Process {
 	if process.Parent != nil {
 		return process.Parent
 	}

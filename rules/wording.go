@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // described gives a file's path with its package.
@@ -28,7 +28,7 @@ func (p *pass) nameOf(file *facts.File) string {
 }
 
 // howFound says which copy of a library a process has, and why that one.
-func (p *pass) howFound(object *loader.Object) string {
+func (p *pass) howFound(object *ldso.Object) string {
 	text := p.described(object.File) + ", found through " + object.FoundBy
 	if object.Parent != nil {
 		text += " for " + path.Base(object.Parent.Path)
@@ -37,17 +37,17 @@ func (p *pass) howFound(object *loader.Object) string {
 }
 
 // foundThrough says how the loader came to a library, for a message.
-func foundThrough(found *loader.Found) string {
+func foundThrough(found *ldso.Found) string {
 	switch found.By {
-	case loader.ByLibraryPath:
+	case ldso.ByLibraryPath:
 		return "LD_LIBRARY_PATH names " + path.Dir(found.Path)
-	case loader.ByRPath, loader.ByRunPath:
+	case ldso.ByRPath, ldso.ByRunPath:
 		return "a library's " + found.By + " names " + path.Dir(found.Path)
-	case loader.ByCache:
+	case ldso.ByCache:
 		return "ld.so.cache prefers it"
-	case loader.ByPreload:
+	case ldso.ByPreload:
 		return "it is preloaded"
-	case loader.ByPath:
+	case ldso.ByPath:
 		return "it is opened by its path"
 	}
 	return "it lies in a default folder"

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 var wrongArchitecture = Rule{
@@ -22,7 +22,7 @@ A host gets this finding too when a multi-platform image has a build for another
 }
 
 func checkWrongArchitecture(p *pass) {
-	report := func(u use, file *facts.File, failure loader.Failure) {
+	report := func(u use, file *facts.File, failure ldso.Failure) {
 		built, wanted := architectureName(file.ELF()), p.host.Arch
 		if u.object != nil {
 			wanted = architectureName(u.object.ELF)
@@ -37,13 +37,13 @@ func checkWrongArchitecture(p *pass) {
 			fix:     "build with --platform linux/" + wanted + ", and choose downloads by $TARGETARCH",
 		})
 	}
-	for u, failure := range p.failures(loader.WrongArchitecture) {
+	for u, failure := range p.failures(ldso.WrongArchitecture) {
 		if failure.File != nil && failure.File.IsELF() {
 			report(u, failure.File, failure)
 		}
 	}
 	for _, a := range p.absences() {
-		if found := a.skipped(loader.SkipClass, loader.SkipMachine); found != nil {
+		if found := a.skipped(ldso.SkipClass, ldso.SkipMachine); found != nil {
 			report(a.use, found.File, a.Failure)
 		}
 	}

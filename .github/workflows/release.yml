@@ -30,7 +30,7 @@ jobs:
         run: go run github.com/goreleaser/goreleaser/v2@v2.11.2 release --clean
       - name: Build the container image, and check it
         run: |
-          go run ./internal/tools/container dist/image dist/imgcheck_linux_*/imgcheck
+          go run ./internal/dev/container dist/image dist/imgcheck_linux_*/imgcheck
           for platform in linux/amd64 linux/arm64; do
             dist/imgcheck_linux_amd64_v1/imgcheck oci:dist/image --platform "$platform" --strict --fail-on warning
           done

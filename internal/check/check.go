@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/accept"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/base/release"
+	"github.com/imgcheck/imgcheck/internal/check/accept"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/internal/version"
 	"github.com/imgcheck/imgcheck/rules"
 )
 
@@ -49,7 +49,7 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 		req.Hosts = []*host.Profile{host.Any()}
 	}
 	r := &report.Report{
-		Schema: report.Schema, Version: version.String(), Reference: req.Reference,
+		Schema: report.Schema, Version: release.String(), Reference: req.Reference,
 		FailOn: cmp.Or(req.FailOn, report.FailOnError), Results: make([]rules.Result, len(req.Hosts)),
 	}
 	source, err := inspect.NewSource(ctx, req.Reference, req.Inspect)

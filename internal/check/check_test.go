@@ -14,9 +14,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/testimage"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

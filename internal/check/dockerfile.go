@@ -3,8 +3,8 @@ package check
 import (
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/dockerfile"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/check/dockerfile"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/rules"
 )

@@ -4,18 +4,18 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/report"
 )
 
 // commonArchitectures are shown beside those of the hosts: one or two of each generation since Pascal.
-var commonArchitectures = []cuda.SM{61, 70, 75, 80, 86, 89, 90, 100, 120}
+var commonArchitectures = []nvidia.SM{61, 70, 75, 80, 86, 89, 90, 100, 120}
 
 // gpuCode says how each file with GPU code suits the hosts' GPUs and the common ones. NVIDIA's own come last.
 func gpuCode(img *facts.Image, profiles []*host.Profile) []report.GPULibrary {
-	architectures, hosts := slices.Clone(commonArchitectures), map[cuda.SM][]string{}
+	architectures, hosts := slices.Clone(commonArchitectures), map[nvidia.SM][]string{}
 	for _, profile := range profiles {
 		for _, gpu := range profile.GPUs {
 			if gpu.SM != 0 && !slices.Contains(hosts[gpu.SM], profile.Name) {
@@ -35,7 +35,7 @@ func gpuCode(img *facts.Image, profiles []*host.Profile) []report.GPULibrary {
 		}
 		seen[object] = true
 		library := report.GPULibrary{Path: file.Path, Platform: img.Platform}
-		library.NVIDIA = slices.ContainsFunc(cuda.Identify(img, file), func(c cuda.Component) bool { return !c.Static && c.Library.Role == cuda.NVIDIA })
+		library.NVIDIA = slices.ContainsFunc(nvidia.Identify(img, file), func(c nvidia.Component) bool { return !c.Static && c.Library.Role == nvidia.NVIDIA })
 		for _, sm := range architectures {
 			library.Fits = append(library.Fits, fit(object, sm, hosts[sm]))
 		}
@@ -46,8 +46,8 @@ func gpuCode(img *facts.Image, profiles []*host.Profile) []report.GPULibrary {
 	return append(libraries[false], libraries[true]...)
 }
 
-func fit(object *elfscan.Object, sm cuda.SM, hosts []string) report.GPUFit {
-	judged := cuda.FitOf(object, sm)
+func fit(object *elfscan.Object, sm nvidia.SM, hosts []string) report.GPUFit {
+	judged := nvidia.FitOf(object, sm)
 	counts := report.GPUFit{Architecture: sm.String(), Hosts: hosts, Total: judged.Total}
 	for _, picked := range judged.Picked {
 		if picked.Kind == elfscan.PTX {

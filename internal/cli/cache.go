@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/imgcheck/imgcheck/internal/layer"
-	"github.com/imgcheck/imgcheck/internal/layercache"
-	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
+	"github.com/imgcheck/imgcheck/internal/image/cache"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
 )
 
 func newCacheCommand(app *app) *cobra.Command {
@@ -23,17 +23,17 @@ func newCacheCommand(app *app) *cobra.Command {
 }
 
 func newCacheInfoCommand(app *app) *cobra.Command {
-	var cache layercache.Cache
+	var layers cache.Cache
 	var out outputFlags
 	cmd := &cobra.Command{
 		Use:   "info",
 		Short: "Show where the cache is, and its size",
 		Args:  args(),
 		RunE: func(*cobra.Command, []string) error {
-			if err := findCache(&cache); err != nil {
+			if err := findCache(&layers); err != nil {
 				return err
 			}
-			current, other, err := cache.Info()
+			current, other, err := layers.Info()
 			if err != nil {
 				return fmt.Errorf("reading the cache: %w", err)
 			}
@@ -41,11 +41,11 @@ func newCacheInfoCommand(app *app) *cobra.Command {
 				if out.format == "json" {
 					return writeJSON(w, struct {
 						Dir string `json:"dir"`
-						layercache.Usage
-						OtherVersions layercache.Usage `json:"other_versions"`
-					}{cache.Dir, current, other})
+						cache.Usage
+						OtherVersions cache.Usage `json:"other_versions"`
+					}{layers.Dir, current, other})
 				}
-				fmt.Fprintf(w, "%s holds %s\n", safetext.Line(cache.Dir), describeUsage(current))
+				fmt.Fprintf(w, "%s holds %s\n", safetext.Line(layers.Dir), describeUsage(current))
 				if other.Layers > 0 {
 					fmt.Fprintf(w, "and %s that this version cannot use\n", describeUsage(other))
 				}
@@ -53,14 +53,14 @@ func newCacheInfoCommand(app *app) *cobra.Command {
 			})
 		},
 	}
-	section(cmd, "Cache", func(flags *pflag.FlagSet) { addCacheDir(flags, &cache) })
+	section(cmd, "Cache", func(flags *pflag.FlagSet) { addCacheDir(flags, &layers) })
 	out.add(cmd, "text", "json")
 	return cmd
 }
 
 func newCachePruneCommand(app *app) *cobra.Command {
-	var cache layercache.Cache
-	var keep layercache.Policy
+	var layers cache.Cache
+	var keep cache.Policy
 	var unused age
 	cmd := &cobra.Command{
 		Use:     "prune",
@@ -68,7 +68,7 @@ func newCachePruneCommand(app *app) *cobra.Command {
 		Example: "  imgcheck cache prune\n  imgcheck cache prune --keep 200MB --older-than 14d",
 		Args:    args(),
 		RunE: func(*cobra.Command, []string) error {
-			if err := findCache(&cache); err != nil {
+			if err := findCache(&layers); err != nil {
 				return err
 			}
 			if unused > 0 {
@@ -77,7 +77,7 @@ func newCachePruneCommand(app *app) *cobra.Command {
 					keep.Bytes = math.MaxInt64
 				}
 			}
-			removed, kept, err := cache.Prune(keep)
+			removed, kept, err := layers.Prune(keep)
 			if err != nil {
 				return fmt.Errorf("pruning the cache: %w", err)
 			}
@@ -86,25 +86,25 @@ func newCachePruneCommand(app *app) *cobra.Command {
 		},
 	}
 	section(cmd, "Cache", func(flags *pflag.FlagSet) {
-		addCacheDir(flags, &cache)
+		addCacheDir(flags, &layers)
 		flags.Var(size{&keep.Bytes}, "keep", "keep the most recently used layers, up to `SIZE`")
 		flags.Var(&unused, "older-than", "keep the layers that were used within `AGE`, such as 12h or 30d")
 	})
 	return cmd
 }
 
-func addCacheDir(flags *pflag.FlagSet, cache *layercache.Cache) {
-	flags.StringVar(&cache.Dir, "cache-dir", "", "the cache is in `DIR` (default: your cache folder)")
+func addCacheDir(flags *pflag.FlagSet, layers *cache.Cache) {
+	flags.StringVar(&layers.Dir, "cache-dir", "", "the cache is in `DIR` (default: your cache folder)")
 }
 
-func findCache(cache *layercache.Cache) (err error) {
-	if cache.Dir == "" {
-		cache.Dir, err = layercache.DefaultDir()
+func findCache(layers *cache.Cache) (err error) {
+	if layers.Dir == "" {
+		layers.Dir, err = cache.DefaultDir()
 	}
 	return err
 }
 
-func describeUsage(u layercache.Usage) string {
+func describeUsage(u cache.Usage) string {
 	if u.Layers == 1 {
 		return fmt.Sprintf("1 layer (%s)", layer.FormatSize(u.Bytes))
 	}

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/imgcheck/imgcheck/internal/version"
+	"github.com/imgcheck/imgcheck/internal/base/release"
 )
 
 // subcommands lists the commands in the order in which help shows them.
@@ -29,7 +29,7 @@ func newRootCommand(app *app) *cobra.Command {
 	root := newCheckCommand(app)
 	root.Use = "imgcheck IMAGE"
 	root.Short = "Say what native code in a container image will fail on a host"
-	root.Version = version.String()
+	root.Version = release.String()
 	root.SetVersionTemplate(versionLine())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(app.env.Stdin)

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/imgcheck/imgcheck/internal/check"
-	"github.com/imgcheck/imgcheck/internal/diff"
 	"github.com/imgcheck/imgcheck/internal/report"
+	"github.com/imgcheck/imgcheck/internal/report/diff"
 )
 
 type diffFlags struct {

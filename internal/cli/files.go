@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/imgcheck/imgcheck/internal/accept"
+	"github.com/imgcheck/imgcheck/internal/base/textfile"
 	"github.com/imgcheck/imgcheck/internal/check"
-	"github.com/imgcheck/imgcheck/internal/dockerfile"
+	"github.com/imgcheck/imgcheck/internal/check/accept"
+	"github.com/imgcheck/imgcheck/internal/check/dockerfile"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
 func loadBaseline(path string) (*accept.Baseline, error) {

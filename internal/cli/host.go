@@ -10,13 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/textfile"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/hostcapture"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
-	"github.com/imgcheck/imgcheck/internal/hostimport"
-	"github.com/imgcheck/imgcheck/internal/safetext"
-	"github.com/imgcheck/imgcheck/internal/textfile"
+	"github.com/imgcheck/imgcheck/internal/host/discover"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
 
 func newHostCommand(app *app) *cobra.Command {
@@ -27,7 +26,7 @@ func newHostCommand(app *app) *cobra.Command {
 
 func newHostCaptureCommand(app *app) *cobra.Command {
 	var out outputFlags
-	var opts hostcapture.Options
+	var opts discover.Options
 	var runtime string
 	cmd := &cobra.Command{
 		Use:     "capture",
@@ -38,7 +37,7 @@ func newHostCaptureCommand(app *app) *cobra.Command {
 			if opts.Runtime, err = runtimeFlag(runtime); err != nil {
 				return err
 			}
-			profile, notes, err := hostcapture.Capture(cmd.Context(), opts)
+			profile, notes, err := discover.Capture(cmd.Context(), opts)
 			if err != nil {
 				return err
 			}
@@ -72,7 +71,7 @@ func newHostImportCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var kinds []hostimport.Kind
+			var kinds []discover.Kind
 			err = untilStopped(cmd.Context(), func(context.Context) (err error) {
 				kinds, err = app.importHosts(given[0])
 				return err
@@ -105,19 +104,19 @@ func newHostImportCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) importHosts(file string) ([]hostimport.Kind, error) {
+func (a *app) importHosts(file string) ([]discover.Kind, error) {
 	if file != "-" {
 		data, err := textfile.ReadFile("list", file)
 		if err != nil {
 			return nil, err
 		}
-		return hostimport.Read(file, data)
+		return discover.Read(file, data)
 	}
 	data, err := textfile.ReadAll(a.env.Stdin)
 	if err != nil {
 		return nil, fmt.Errorf("reading standard input: %w", err)
 	}
-	return hostimport.Read("standard input", data)
+	return discover.Read("standard input", data)
 }
 
 func describeNodes(names []string) []string {
@@ -161,13 +160,13 @@ func newHostShowCommand(app *app) *cobra.Command {
 // describeProfile says what follows from a profile.
 func describeProfile(p *host.Profile) (lines []string) {
 	for _, gpu := range p.GPUs {
-		if architecture, known := cuda.ArchitectureOf(gpu.SM); known {
+		if architecture, known := nvidia.ArchitectureOf(gpu.SM); known {
 			lines = append(lines, fmt.Sprintf("%s is of the %s generation.", gpu, architecture.Generation))
 		} else {
 			lines = append(lines, fmt.Sprintf("%s is not in the tables.", gpu))
 		}
 	}
-	if release, ptx, known := cuda.CUDAForDriver(p.Driver); known {
+	if release, ptx, known := nvidia.CUDAForDriver(p.Driver); known {
 		lines = append(lines, fmt.Sprintf("Driver %s supports CUDA %s and PTX %s.", p.Driver, release, ptx))
 	} else if !p.Driver.IsZero() {
 		lines = append(lines, fmt.Sprintf("Driver %s is not in the tables.", p.Driver))
@@ -201,7 +200,7 @@ func writeGPUTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "GPU\tCAPABILITY\tARCHITECTURE\tGENERATION")
 	for _, gpu := range host.KnownGPUs() {
-		architecture, _ := cuda.ArchitectureOf(gpu.SM)
+		architecture, _ := nvidia.ArchitectureOf(gpu.SM)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", gpu.Name, gpu.SM.Capability(), gpu.SM, architecture.Generation)
 	}
 	return table.Flush()
@@ -241,7 +240,7 @@ func (a *app) writeProfiles(out *outputFlags, profiles []*host.Profile, comments
 			for _, comment := range comments[p] {
 				fmt.Fprintln(w, "#", safetext.Line(comment))
 			}
-			if _, err := w.Write(hostfile.Marshal(p)); err != nil {
+			if _, err := w.Write(profile.Marshal(p)); err != nil {
 				return err
 			}
 		}

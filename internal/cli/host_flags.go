@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
 
 // hostFlags name the hosts to check against.
@@ -30,7 +30,7 @@ func (h *hostFlags) given() bool { return len(h.paths) > 0 || len(h.gpus) > 0 ||
 
 // load returns the hosts, or [host.Any] when none was named.
 func (h *hostFlags) load() ([]*host.Profile, error) {
-	profiles, err := hostfile.Load(h.paths...)
+	profiles, err := profile.Load(h.paths...)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/imgcheck/imgcheck/inspect"
 	"github.com/imgcheck/imgcheck/internal/check"
-	"github.com/imgcheck/imgcheck/internal/facts"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/inventory"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/report/inventory"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

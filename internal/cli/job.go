@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/base/textfile"
 	"github.com/imgcheck/imgcheck/internal/check"
-	"github.com/imgcheck/imgcheck/internal/config"
+	"github.com/imgcheck/imgcheck/internal/check/config"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/internal/textfile"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

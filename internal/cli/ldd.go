@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/ldd"
-	"github.com/imgcheck/imgcheck/internal/textfile"
+	"github.com/imgcheck/imgcheck/internal/base/textfile"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/report/ldd"
 )
 
 func newLddCommand(app *app) *cobra.Command {

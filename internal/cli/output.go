@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/imgcheck/imgcheck/internal/atomicfile"
+	"github.com/imgcheck/imgcheck/internal/base/atomicfile"
 	"github.com/imgcheck/imgcheck/internal/report"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/sys/unix"
 
-	"github.com/imgcheck/imgcheck/internal/testimage"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 )
 
 // process prepares the real program, which TestMain has put on the path, with an empty folder for all its files.

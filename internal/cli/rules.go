@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/internal/suggest"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

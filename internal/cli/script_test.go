@@ -15,8 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/imgcheck/imgcheck/internal/testenv"
-	"github.com/imgcheck/imgcheck/internal/testimage"
+	"github.com/imgcheck/imgcheck/internal/dev/testenv"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata and docs")

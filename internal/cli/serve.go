@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/imgcheck/imgcheck/internal/base/textfile"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/server"
 	"github.com/imgcheck/imgcheck/internal/server/auth"
 	"github.com/imgcheck/imgcheck/internal/server/fleet"
 	"github.com/imgcheck/imgcheck/internal/server/notify"
-	"github.com/imgcheck/imgcheck/internal/textfile"
 )
 
 const serveHelp = `Take registries' push notifications at /webhook, check each image against the hosts, keep the reports,

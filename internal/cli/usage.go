@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/imgcheck/imgcheck/internal/suggest"
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
 )
 
 // A usageError is a slip on the command line. Its message is followed by where to find help.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/imgcheck/imgcheck/internal/version"
+	"github.com/imgcheck/imgcheck/internal/base/release"
 )
 
 func newVersionCommand(app *app) *cobra.Command {
@@ -25,5 +25,5 @@ func newVersionCommand(app *app) *cobra.Command {
 }
 
 func versionLine() string {
-	return fmt.Sprintf("imgcheck %s (%s, %s/%s)\n", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("imgcheck %s (%s, %s/%s)\n", release.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 // CompatFolder is where NVIDIA's runtime looks for forward-compatibility libraries.
@@ -65,12 +65,12 @@ var compatTable = sync.OnceValue(func() [][]string {
 
 // HighestCompat returns the last CUDA release whose compat package is known to support a driver's branch,
 // and whether later ones are known not to. It is zero when none is known to.
-func HighestCompat(driver cuda.Version) (release cuda.Version, final bool) {
+func HighestCompat(driver nvidia.Version) (release nvidia.Version, final bool) {
 	for _, row := range compatTable() {
 		if row[0] == strconv.Itoa(driver.Major()) {
-			release, _ = cuda.ParseVersion(row[1])
+			release, _ = nvidia.ParseVersion(row[1])
 			return release, row[2] == "yes"
 		}
 	}
-	return cuda.Version{}, false
+	return nvidia.Version{}, false
 }

@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/environ"
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/base/environ"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // Container is an image as a host's runtime starts it.
 type Container struct {
-	System *loader.System // its Memo is for the caller to set
+	System *ldso.System // its Memo is for the caller to set
 	Env    []string
 	// Request is what the environment asked of the runtime.
 	Request Request
@@ -38,7 +38,7 @@ var machines = map[string]elf.Machine{
 func Start(img *facts.Image, tree *facts.Tree, p *Profile, env []string) *Container {
 	pl := newPlan(img, tree, p, env)
 	c := &Container{
-		System: &loader.System{
+		System: &ldso.System{
 			Tree:     tree.Overlay(),
 			Machine:  machines[cmp.Or(p.Arch, ArchOf(img))],
 			CPULevel: p.CPULevel,

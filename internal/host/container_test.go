@@ -10,10 +10,10 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/loader"
-	"github.com/imgcheck/imgcheck/internal/testimage"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 const (
@@ -56,7 +56,7 @@ func image(t testing.TB, text string) *facts.Image {
 // opened says whose file a dlopen in the container's shell gets: "host PATH", "image PATH" or "none".
 func opened(t *testing.T, c *host.Container, name string) string {
 	t.Helper()
-	process, load := loader.Start(c.System, "/bin/sh", c.Env, "/")
+	process, load := ldso.Start(c.System, "/bin/sh", c.Env, "/")
 	if load.Failed() {
 		t.Fatalf("the shell does not start: %+v", load.Failures)
 	}
@@ -144,7 +144,7 @@ func TestStart(t *testing.T) {
 			images[c.image] = image(t, c.image)
 		}
 		img := images[c.image]
-		if got := opened(t, host.Start(img, img.Tree, profile(t, c.profile), strings.Fields(c.env)), c.open); got != c.want {
+		if got := opened(t, host.Start(img, img.Tree, parseProfile(t, c.profile), strings.Fields(c.env)), c.open); got != c.want {
 			t.Errorf("%s: %s gives %q, want %q", c.name, c.open, got, c.want)
 		}
 	}
@@ -161,8 +161,8 @@ func TestProgramsAreInjected(t *testing.T) {
 		{"runtime: gke", "/usr/local/nvidia/bin/nvidia-smi", true},
 		{"runtime: none", "/usr/bin/nvidia-smi", false},
 	} {
-		container := host.Start(img, img.Tree, profile(t, c.profile), nil)
-		if _, load := loader.Start(container.System, c.path, container.Env, "/"); load.Failed() == c.starts {
+		container := host.Start(img, img.Tree, parseProfile(t, c.profile), nil)
+		if _, load := ldso.Start(container.System, c.path, container.Env, "/"); load.Failed() == c.starts {
 			t.Errorf("%q: %s: failures %+v", c.profile, c.path, load.Failures)
 		}
 	}
@@ -174,8 +174,8 @@ func TestHostLibrariesProvideOnlyTheirOwnSymbols(t *testing.T) {
 		"driver: 535": "__cudaPopCallConfiguration cuFileRead",
 		"libraries: [{soname: libcuda.so.1, symbols: [cuInit, cuFileRead@V1]}]": "__cudaPopCallConfiguration cuKernelGetName",
 	} {
-		c := host.Start(img, img.Tree, profile(t, text), nil)
-		_, load := loader.Trace(c.System, "/app", c.Env, "/")
+		c := host.Start(img, img.Tree, parseProfile(t, text), nil)
+		_, load := ldso.Trace(c.System, "/app", c.Env, "/")
 		var undefined []string
 		for _, failure := range load.Failures {
 			undefined = append(undefined, failure.Name)
@@ -205,7 +205,7 @@ func TestViews(t *testing.T) {
 		{"drivers that meet a baked-in one", debian + bakedIn, "driver: 470", "driver: 580", false},
 	} {
 		img := image(t, c.image)
-		if views := host.Views(img, img.Tree, []*host.Profile{profile(t, c.a), profile(t, c.b)}, nil); (views[0] == views[1]) != c.same {
+		if views := host.Views(img, img.Tree, []*host.Profile{parseProfile(t, c.a), parseProfile(t, c.b)}, nil); (views[0] == views[1]) != c.same {
 			t.Errorf("hosts that differ in %s: same view is %v", c.name, !c.same)
 		}
 	}
@@ -215,7 +215,7 @@ func BenchmarkFiftyViews(b *testing.B) {
 	img := image(b, debian+compat575)
 	var profiles []*host.Profile
 	for i := range 50 {
-		profiles = append(profiles, profile(b, fmt.Sprintf("driver: %d.1\nkernel: 5.%d", 530+i, i)))
+		profiles = append(profiles, parseProfile(b, fmt.Sprintf("driver: %d.1\nkernel: 5.%d", 530+i, i)))
 	}
 	for b.Loop() {
 		host.Views(img, img.Tree, profiles, nil)

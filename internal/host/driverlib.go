@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 // DriverKind says what a driver library in an image is.
@@ -25,7 +25,7 @@ const (
 // DriverLibrary is a library in an image that goes by the name of one of the driver's.
 type DriverLibrary struct {
 	Kind    DriverKind
-	Version cuda.Version // zero when it does not tell
+	Version nvidia.Version // zero when it does not tell
 	// Branches and Brands are the host drivers and the GPUs that a compat library says it works with.
 	// Older ones do not say.
 	Branches []int
@@ -79,12 +79,12 @@ func (l *DriverLibrary) readNote(text string) {
 }
 
 // VersionInName returns the version of a file such as libcuda.so.535.261.03, and none for libcuda.so.1.
-func VersionInName(name string) cuda.Version {
+func VersionInName(name string) nvidia.Version {
 	_, suffix, _ := strings.Cut(name, ".so.")
-	if version, err := cuda.ParseVersion(suffix); err == nil && version.Len() >= 2 && version.Major() >= oldestBranch {
+	if version, err := nvidia.ParseVersion(suffix); err == nil && version.Len() >= 2 && version.Major() >= oldestBranch {
 		return version
 	}
-	return cuda.Version{}
+	return nvidia.Version{}
 }
 
 // InCompatFolder recognises NVIDIA's /usr/local/cuda/compat, NGC's compat/lib.real and conda's cuda-compat.

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/suggest"
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 // GPU is a model of GPU.
 type GPU struct {
 	Name  string // as it was spelled; "sm_75" when only the compute capability was given
-	SM    cuda.SM
+	SM    nvidia.SM
 	Brand Brand // "" when it is unknown
 }
 
@@ -107,7 +107,7 @@ func FindGPU(text string) (GPU, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	if capabilitySpelling.MatchString(text) {
 		sm, err := ParseComputeCapability(text)
-		_, known := cuda.ArchitectureOf(sm)
+		_, known := nvidia.ArchitectureOf(sm)
 		switch bare := strings.Trim(text, "0123456789") == ""; {
 		case bare && !known: // "780" is a GTX 780, and "200" is no sm_200
 		case err != nil:
@@ -191,10 +191,10 @@ const LowestSM = 20
 var capabilitySpelling = regexp.MustCompile(`^(?i)(?:(?:sm|cc|compute)[-_ ]?)?(\d{1,2})\.?(\d)[af]?$`)
 
 // ParseComputeCapability reads 7.5, sm_75 and the like.
-func ParseComputeCapability(text string) (cuda.SM, error) {
+func ParseComputeCapability(text string) (nvidia.SM, error) {
 	if match := capabilitySpelling.FindStringSubmatch(text); match != nil {
 		if number, _ := strconv.Atoi(match[1] + match[2]); number >= LowestSM && number < 300 {
-			return cuda.SM(number), nil
+			return nvidia.SM(number), nil
 		}
 	}
 	return 0, fmt.Errorf("%q is not a compute capability such as 7.5 or sm_75", text)

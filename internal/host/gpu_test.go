@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 func TestFindGPU(t *testing.T) {
 	for _, group := range []struct {
-		sm    cuda.SM
+		sm    nvidia.SM
 		brand Brand
 		names string
 	}{

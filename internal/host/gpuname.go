@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 var (
@@ -65,8 +65,8 @@ var generationWord = regexp.MustCompile(`(?i)ampere|lovelace|hopper|blackwell`)
 
 // namesOtherGeneration reports whether a word that [nameKey] drops rules an architecture out. NVIDIA uses a model's
 // number again in each generation.
-func namesOtherGeneration(name string, sm cuda.SM) bool {
+func namesOtherGeneration(name string, sm nvidia.SM) bool {
 	word := strings.Replace(strings.ToLower(generationWord.FindString(name)), "lovelace", "ada", 1)
-	architecture, known := cuda.ArchitectureOf(sm)
+	architecture, known := nvidia.ArchitectureOf(sm)
 	return word != "" && known && !strings.EqualFold(word, architecture.Generation)
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/facts"
-	"github.com/imgcheck/imgcheck/internal/ldcache"
-	"github.com/imgcheck/imgcheck/internal/loader"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso/ldcache"
 )
 
 // updateCache lets the loader find what was added, as far as the runtime sees to that.
@@ -23,7 +23,7 @@ func (c *Container) updateCache(pl plan, driver, others []string) {
 		}
 		sys.Cache = c.shippedCache()
 	case pl.mode == RuntimeHook:
-		sys.Cache = loader.Ldconfig(sys.Tree, sys.Machine, slices.DeleteFunc([]string{pl.compatDir, pl.driverDir}, func(dir string) bool { return dir == "" }))
+		sys.Cache = ldso.Ldconfig(sys.Tree, sys.Machine, slices.DeleteFunc([]string{pl.compatDir, pl.driverDir}, func(dir string) bool { return dir == "" }))
 		driver = nil
 	default:
 		sys.Cache = c.cacheOfCDI(pl)
@@ -31,14 +31,14 @@ func (c *Container) updateCache(pl plan, driver, others []string) {
 	}
 	var promised []ldcache.Entry
 	for _, name := range slices.Concat(driver, others) {
-		promised = append(promised, ldcache.Entry{Name: path.Base(name), Path: name, Flags: loader.CacheFlags(sys.Machine)})
+		promised = append(promised, ldcache.Entry{Name: path.Base(name), Path: name, Flags: ldso.CacheFlags(sys.Machine)})
 	}
 	sys.Cache, sys.CacheRebuilt = append(promised, sys.Cache...), true
 }
 
 // shippedCache returns the entries of the image's ld.so.cache. The loader ignores one that it cannot read.
 func (c *Container) shippedCache() []ldcache.Entry {
-	entries, _ := ldcache.Parse([]byte(c.System.Tree.ReadText(loader.StandardCache)))
+	entries, _ := ldcache.Parse([]byte(c.System.Tree.ReadText(ldso.StandardCache)))
 	return entries
 }
 
@@ -49,8 +49,8 @@ func (c *Container) cacheOfCDI(pl plan) []ldcache.Entry {
 		named = []string{pl.driverDir}
 	}
 	c.configureCDI(pl)
-	entries := loader.Ldconfig(tree, c.System.Machine, named) // It makes the sonames' links too.
-	if pl.makesNoCache && !exists(tree, loader.StandardCache) {
+	entries := ldso.Ldconfig(tree, c.System.Machine, named) // It makes the sonames' links too.
+	if pl.makesNoCache && !exists(tree, ldso.StandardCache) {
 		return nil
 	}
 	return entries

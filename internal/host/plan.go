@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/environ"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/base/environ"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 // Where GKE and Apptainer put the driver.
@@ -136,7 +136,7 @@ func holdsDriver(tree *facts.Tree, dir string) bool {
 
 // fileSuffix fills in what the profile leaves out of the version with nines,
 // so that in doubt ldconfig prefers the host's file and nothing is reported.
-func fileSuffix(driver cuda.Version) string {
+func fileSuffix(driver nvidia.Version) string {
 	switch driver.Len() {
 	case 0:
 		return "9999.999"
@@ -160,7 +160,7 @@ func Views(img *facts.Image, tree *facts.Tree, profiles []*Profile, env []string
 	}
 	for i, p := range profiles {
 		kernel, level := "", 0
-		if version, err := cuda.ParseVersion(p.Kernel); err == nil && version.Compare(most.kernel) < 0 {
+		if version, err := nvidia.ParseVersion(p.Kernel); err == nil && version.Compare(most.kernel) < 0 {
 			kernel = p.Kernel
 		}
 		if most.hwcaps || p.CPULevel < most.cpuLevel {
@@ -181,7 +181,7 @@ func pageSize(img *facts.Image, p *Profile) int64 {
 
 // demands is the most that any file of an image asks of the kernel and the CPU.
 type demands struct {
-	kernel   cuda.Version
+	kernel   nvidia.Version
 	cpuLevel int
 	hwcaps   bool // the CPU's level chooses among files
 }
@@ -194,7 +194,7 @@ func demandsOf(tree *facts.Tree) demands {
 			continue
 		}
 		most.cpuLevel = max(most.cpuLevel, f.Summary().CPULevel)
-		if kernel, err := cuda.ParseVersion(f.Summary().MinKernel); err == nil && kernel.Compare(most.kernel) > 0 {
+		if kernel, err := nvidia.ParseVersion(f.Summary().MinKernel); err == nil && kernel.Compare(most.kernel) > 0 {
 			most.kernel = kernel
 		}
 	}

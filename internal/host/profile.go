@@ -7,7 +7,7 @@ package host
 import (
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 // Profile is what is known of a host. A field at its zero value was left out, and is not checked.
@@ -18,10 +18,10 @@ type Profile struct {
 	CPULevel int    // x86-64 microarchitecture level, 1 to 4
 	PageSize int64
 
-	Driver  cuda.Version // a whole version, or a branch alone
+	Driver  nvidia.Version // a whole version, or a branch alone
 	GPUs    []GPU
 	Runtime Runtime
-	Toolkit cuda.Version // of the NVIDIA Container Toolkit
+	Toolkit nvidia.Version // of the NVIDIA Container Toolkit
 
 	Env       map[string]string
 	Libraries []Library
@@ -115,13 +115,13 @@ const LibCUDA = "libcuda.so.1"
 
 // Releases of the NVIDIA Container Toolkit that changed what a container gets, from its CHANGELOG.md and its sources at those tags.
 var (
-	toolkitDropsCompat      = cuda.NewVersion(1, 17, 4)
-	toolkitAddsCompatHook   = cuda.NewVersion(1, 17, 5)
-	toolkitRestoresCompat   = cuda.NewVersion(1, 17, 7)
-	toolkitDefaultsToCDI    = cuda.NewVersion(1, 18, 0) // and copies the host's libX.so links, and always writes ld.so.cache
-	toolkitKeepsSearchOrder = cuda.NewVersion(1, 18, 1) // and writes a missing ld.so.conf
-	toolkitWritesMuslPath   = cuda.NewVersion(1, 18, 2)
-	toolkitReadsCompatNote  = cuda.NewVersion(1, 20, 0)
+	toolkitDropsCompat      = nvidia.NewVersion(1, 17, 4)
+	toolkitAddsCompatHook   = nvidia.NewVersion(1, 17, 5)
+	toolkitRestoresCompat   = nvidia.NewVersion(1, 17, 7)
+	toolkitDefaultsToCDI    = nvidia.NewVersion(1, 18, 0) // and copies the host's libX.so links, and always writes ld.so.cache
+	toolkitKeepsSearchOrder = nvidia.NewVersion(1, 18, 1) // and writes a missing ld.so.conf
+	toolkitWritesMuslPath   = nvidia.NewVersion(1, 18, 2)
+	toolkitReadsCompatNote  = nvidia.NewVersion(1, 20, 0)
 )
 
 // NotChecked says, in sentences for a report, what cannot be judged because the profile leaves it out.

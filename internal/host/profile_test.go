@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
 
-func profile(t testing.TB, text string) *host.Profile {
+func parseProfile(t testing.TB, text string) *host.Profile {
 	t.Helper()
-	profiles, err := hostfile.Parse("host.yaml", []byte(text))
+	profiles, err := profile.Parse("host.yaml", []byte(text))
 	if err != nil || len(profiles) != 1 {
 		t.Fatalf("Parse(%q) = %d profiles, %v", text, len(profiles), err)
 	}
@@ -31,7 +31,7 @@ func TestRuntimeDefaults(t *testing.T) {
 		"runtime: singularity":          {host.RuntimeApptainer, true, false},
 		"arch: amd64\nkernel: \"5.10\"": {"", false, false},
 	} {
-		if p := profile(t, text); p.Mode() != want.mode || p.HasGPU() != want.hasGPU || p.HookAssumed() != want.assumed {
+		if p := parseProfile(t, text); p.Mode() != want.mode || p.HasGPU() != want.hasGPU || p.HookAssumed() != want.assumed {
 			t.Errorf("%q: mode %q, GPU %v, assumed %v; want %+v", text, p.Mode(), p.HasGPU(), p.HookAssumed(), want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestNotChecked(t *testing.T) {
 		"arch: amd64\nruntime: none":                                        "what the host profile leaves out: kernel, cpu_level",
 		"arch: arm64\ndriver: 535":                                          "what the host profile leaves out: kernel, page_size, gpus",
 	} {
-		if got := strings.Join(profile(t, text).NotChecked(), "|"); got != want {
+		if got := strings.Join(parseProfile(t, text).NotChecked(), "|"); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/environ"
-	"github.com/imgcheck/imgcheck/internal/facts"
+	"github.com/imgcheck/imgcheck/internal/base/environ"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 // The variables through which a container asks NVIDIA's runtime for the driver.

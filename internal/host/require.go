@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 // Outcome is what the hook makes of a requirement.
@@ -58,7 +58,7 @@ func Requirements(env []string) []Requirement {
 //
 // A space means "or", and a comma "and". Evaluation stops as soon as the result is certain,
 // so a bad term is fatal only if it is reached.
-func (r Requirement) Evaluate(driver cuda.Version, gpu *GPU) (outcome Outcome, term string) {
+func (r Requirement) Evaluate(driver nvidia.Version, gpu *GPU) (outcome Outcome, term string) {
 	outcome = Met // an empty expression asks for nothing
 	doubt := false
 	for alternative := range strings.SplitSeq(r.Expression, " ") {
@@ -100,7 +100,7 @@ func (r Requirement) Evaluate(driver cuda.Version, gpu *GPU) (outcome Outcome, t
 
 var termSpelling = regexp.MustCompile(`(?s)^([^<>=!]+)(=|!=?|<|<=|>|>=)([^<>=!].*)$`)
 
-func evaluateTerm(term string, driver cuda.Version, gpu *GPU) Outcome {
+func evaluateTerm(term string, driver nvidia.Version, gpu *GPU) Outcome {
 	match := termSpelling.FindStringSubmatch(term)
 	if match == nil {
 		return Invalid
@@ -112,7 +112,7 @@ func evaluateTerm(term string, driver cuda.Version, gpu *GPU) Outcome {
 	switch {
 	case key == "cuda":
 		// The host's own driver answers, not a compat library. One newer than the tables supports at least their last.
-		supported, _, known := cuda.CUDAForDriver(driver)
+		supported, _, known := nvidia.CUDAForDriver(driver)
 		span := versionSpan{lowest: numbersOf(supported)}
 		if known {
 			span.highest = span.lowest
@@ -146,7 +146,7 @@ func evaluateTerm(term string, driver cuda.Version, gpu *GPU) Outcome {
 
 // brandsUnder returns the brands that a driver may report for the GPU.
 // Branch 460 brought the newer brands; a card that was sold before it reported an older one.
-func (g GPU) brandsUnder(driver cuda.Version) []Brand {
+func (g GPU) brandsUnder(driver nvidia.Version) []Brand {
 	if g.Brand == "" {
 		return nil
 	}
@@ -190,7 +190,7 @@ func (s versionSpan) test(operator, value string) Outcome {
 	return outcomeOf(holds(high))
 }
 
-func numbersOf(version cuda.Version) []uint64 {
+func numbersOf(version nvidia.Version) []uint64 {
 	var numbers []uint64
 	for field := range strings.FieldsFuncSeq(version.String(), func(r rune) bool { return r == '.' }) {
 		number, _ := strconv.ParseUint(field, 10, 64)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 func TestEvaluate(t *testing.T) {
@@ -103,9 +103,9 @@ func FuzzEvaluate(f *testing.F) {
 	})
 }
 
-func version(t testing.TB, text string) cuda.Version {
+func version(t testing.TB, text string) nvidia.Version {
 	t.Helper()
-	var v cuda.Version
+	var v nvidia.Version
 	if err := v.UnmarshalText([]byte(text)); err != nil {
 		t.Fatal(err)
 	}

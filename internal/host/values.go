@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/imgcheck/imgcheck/internal/cuda"
-	"github.com/imgcheck/imgcheck/internal/suggest"
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 )
 
 // ParseName checks the name of a host or a GPU.
@@ -50,7 +50,7 @@ func ParseKernel(text string) (string, error) {
 	if match != nil {
 		// A higher number is a distribution's, such as 22.04, and would pass every test of the kernel.
 		const latestMajor = 13
-		if version, err := cuda.ParseVersion(match[1]); err == nil && version.Major() <= latestMajor {
+		if version, err := nvidia.ParseVersion(match[1]); err == nil && version.Major() <= latestMajor {
 			return match[1], nil
 		}
 	}
@@ -96,30 +96,30 @@ var (
 const oldestBranch = 300
 
 // ParseDriver reads a driver's version, or its branch alone.
-func ParseDriver(text string) (cuda.Version, error) {
+func ParseDriver(text string) (nvidia.Version, error) {
 	if err := refuseAbsence("driver", text); err != nil {
-		return cuda.Version{}, err
+		return nvidia.Version{}, err
 	}
 	match := driverSpelling.FindStringSubmatch(text)
 	if match == nil {
-		return cuda.Version{}, fmt.Errorf(`driver %q is not a version such as 535.261.03 or a branch such as 535; "nvidia-smi --query-gpu=driver_version --format=csv" prints it`, text)
+		return nvidia.Version{}, fmt.Errorf(`driver %q is not a version such as 535.261.03 or a branch such as 535; "nvidia-smi --query-gpu=driver_version --format=csv" prints it`, text)
 	}
-	version, err := cuda.ParseVersion(match[1])
+	version, err := nvidia.ParseVersion(match[1])
 	if err == nil && version.Major() < oldestBranch {
-		return cuda.Version{}, fmt.Errorf(`driver %q looks like a version of CUDA; give nvidia-smi's "Driver Version", such as 535.261.03`, text)
+		return nvidia.Version{}, fmt.Errorf(`driver %q looks like a version of CUDA; give nvidia-smi's "Driver Version", such as 535.261.03`, text)
 	}
 	return version, err
 }
 
 // ParseToolkit reads a version of the NVIDIA Container Toolkit.
-func ParseToolkit(text string) (cuda.Version, error) {
+func ParseToolkit(text string) (nvidia.Version, error) {
 	if match := toolkitSpelling.FindStringSubmatch(text); match != nil {
 		// From 7 on it can only be the CUDA Toolkit that is meant.
-		if version, err := cuda.ParseVersion(match[1]); err == nil && version.Major() >= 1 && version.Major() < 7 {
+		if version, err := nvidia.ParseVersion(match[1]); err == nil && version.Major() >= 1 && version.Major() < 7 {
 			return version, nil
 		}
 	}
-	return cuda.Version{}, fmt.Errorf(`toolkit %q is not a version of the NVIDIA Container Toolkit, such as 1.17.8 (CUDA's version does not belong in a profile); "nvidia-ctk --version" prints it`, text)
+	return nvidia.Version{}, fmt.Errorf(`toolkit %q is not a version of the NVIDIA Container Toolkit, such as 1.17.8 (CUDA's version does not belong in a profile); "nvidia-ctk --version" prints it`, text)
 }
 
 var (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/suggest"
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

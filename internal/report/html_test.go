@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/testenv"
+	"github.com/imgcheck/imgcheck/internal/dev/testenv"
 )
 
 // harness shows reports at a phone's width and a desktop's, and writes down what the browser made of them.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/textfile"
+	"github.com/imgcheck/imgcheck/internal/base/textfile"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

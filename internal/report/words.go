@@ -9,7 +9,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

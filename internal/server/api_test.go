@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/server/store"
-	"github.com/imgcheck/imgcheck/internal/testimage"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
 )
 
 // BenchmarkWebhook sends push events as fast as they are answered. Each is for a new tag of one image,

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
 )
 
 var screenshots = flag.String("screenshots", "", "save TestPages's screenshots in this folder")

@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/testenv"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/internal/server/view"
-	"github.com/imgcheck/imgcheck/internal/testenv"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

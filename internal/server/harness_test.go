@@ -27,9 +27,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/imgcheck/imgcheck/internal/cli"
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/server/view"
-	"github.com/imgcheck/imgcheck/internal/testimage"
 )
 
 // These tests run the real command in a process of its own, which the test binary stands in for.

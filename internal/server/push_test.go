@@ -17,14 +17,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/testenv"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/server/auth"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/internal/server/view"
-	"github.com/imgcheck/imgcheck/internal/testenv"
-	"github.com/imgcheck/imgcheck/internal/testimage"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

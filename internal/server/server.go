@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/base/release"
 	"github.com/imgcheck/imgcheck/internal/server/api"
 	"github.com/imgcheck/imgcheck/internal/server/auth"
 	"github.com/imgcheck/imgcheck/internal/server/fleet"
@@ -26,7 +27,6 @@ import (
 	"github.com/imgcheck/imgcheck/internal/server/queue"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 	"github.com/imgcheck/imgcheck/internal/server/store"
-	"github.com/imgcheck/imgcheck/internal/version"
 )
 
 // Config is everything that the service is told.
@@ -83,7 +83,7 @@ func Run(ctx context.Context, c Config) error {
 	handler := newHandler(ctx,
 		&api.API{Store: db, Queue: q, Registries: client, Guard: &c.Guard, Metrics: m, Log: c.Log, MaxBody: c.MaxBody},
 		&pages.Pages{Store: db, Queue: q, Registries: client, Guard: &c.Guard, Log: c.Log})
-	c.Log.Info("listening", "url", c.url(listener.Addr()), "hosts", len(first.Hosts), "version", version.String())
+	c.Log.Info("listening", "url", c.url(listener.Addr()), "hosts", len(first.Hosts), "version", release.String())
 	group.Go(func() error { return q.Run(ctx) })
 	group.Go(func() error { return serve(ctx, listener, handler, c.Log) })
 	group.Go(func() error { c.watchFleet(ctx, q, m, first); return nil })

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
 )
 
 func TestRefusalsToStart(t *testing.T) {

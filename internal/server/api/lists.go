@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/internal/server/view"
-	"github.com/imgcheck/imgcheck/internal/suggest"
 )
 
 const (

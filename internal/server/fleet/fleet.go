@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/config"
+	"github.com/imgcheck/imgcheck/internal/check/config"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 )
 
@@ -42,7 +42,7 @@ type document struct {
 func New(hosts []*host.Profile, routes []string, policy Policy) (*Fleet, error) {
 	d := document{Version: documentVersion, Routes: routes, Policy: policy}
 	if len(hosts) > 1 || (len(hosts) == 1 && !hosts[0].IsAny()) {
-		d.Profiles = string(hostfile.Marshal(hosts...))
+		d.Profiles = string(profile.Marshal(hosts...))
 	}
 	data, err := json.Marshal(d)
 	if err != nil {
@@ -66,7 +66,7 @@ func Parse(data []byte) (*Fleet, error) {
 		return nil, err
 	}
 	if d.Profiles != "" {
-		if f.Hosts, err = hostfile.Parse("the stored profiles", []byte(d.Profiles)); err != nil {
+		if f.Hosts, err = profile.Parse("the stored profiles", []byte(d.Profiles)); err != nil {
 			return nil, err
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 )
 
@@ -17,7 +17,7 @@ var (
 
 func newFleet(t *testing.T, profiles string, policy Policy, routes ...string) *Fleet {
 	t.Helper()
-	hosts, err := hostfile.Parse("hosts", []byte(profiles))
+	hosts, err := profile.Parse("hosts", []byte(profiles))
 	if err != nil {
 		t.Fatal(err)
 	}

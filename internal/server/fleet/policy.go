@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/internal/check"
-	"github.com/imgcheck/imgcheck/internal/config"
+	"github.com/imgcheck/imgcheck/internal/check/config"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/rules"

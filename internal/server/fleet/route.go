@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/internal/host"
-	"github.com/imgcheck/imgcheck/internal/suggest"
 )
 
 // A route gives the repositories that match a pattern their hosts, which may be none.

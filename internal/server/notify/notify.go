@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/internal/server/auth"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/internal/server/view"

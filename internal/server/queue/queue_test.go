@@ -24,14 +24,14 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/hostfile"
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
+	"github.com/imgcheck/imgcheck/internal/host/profile"
 	"github.com/imgcheck/imgcheck/internal/server/fleet"
 	"github.com/imgcheck/imgcheck/internal/server/metrics"
 	"github.com/imgcheck/imgcheck/internal/server/notify"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
 	"github.com/imgcheck/imgcheck/internal/server/sender"
 	"github.com/imgcheck/imgcheck/internal/server/store"
-	"github.com/imgcheck/imgcheck/internal/testimage"
 	"github.com/imgcheck/imgcheck/rules"
 )
 
@@ -73,8 +73,8 @@ func (r *rig) ok(err error) {
 	}
 }
 
-func (r *rig) publish(profile string) {
-	r.ok(r.Publish(r.t.Context(), must(fleet.New(must(hostfile.Parse("hosts", []byte(profile))), nil, fleet.Policy{}))))
+func (r *rig) publish(text string) {
+	r.ok(r.Publish(r.t.Context(), must(fleet.New(must(profile.Parse("hosts", []byte(text))), nil, fleet.Policy{}))))
 }
 
 // healthy is an image for amd64. The label sets its digest apart.

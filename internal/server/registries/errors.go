@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
-	"github.com/imgcheck/imgcheck/internal/manifest"
-	"github.com/imgcheck/imgcheck/internal/registry"
-	"github.com/imgcheck/imgcheck/internal/safetext"
+	"github.com/imgcheck/imgcheck/internal/base/safetext"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/registry"
 )
 
 // Errors that callers can test for.

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/imgcheck/imgcheck/inspect"
-	"github.com/imgcheck/imgcheck/internal/registry"
+	"github.com/imgcheck/imgcheck/internal/image/registry"
 	"github.com/imgcheck/imgcheck/internal/server/sender"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/imgcheck/imgcheck/internal/manifest"
+	"github.com/imgcheck/imgcheck/internal/image/manifest"
 )
 
 // rememberingStore fetches a manifest or config once, however many platforms lead to it. Registries ration those requests.

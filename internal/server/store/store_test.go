@@ -14,7 +14,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/imgcheck/imgcheck/internal/server/servertest"
+	"github.com/imgcheck/imgcheck/internal/dev/servertest"
 	"github.com/imgcheck/imgcheck/rules"
 )
 

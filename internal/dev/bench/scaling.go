@@ -1,0 +1,151 @@
+//go:build linux
+
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
+)
+
+// A dimension makes an image, which passes, with n of something.
+type dimension struct {
+	name  string
+	n     int
+	build func(n int) (v1.Image, error)
+}
+
+var dimensions = []dimension{
+	{"files", 30_000, func(n int) (v1.Image, error) { return withPackages(1, n) }},
+	{"symbols", 50_000, withSymbols},
+	{"layers", 25, func(n int) (v1.Image, error) { return withPackages(n, 1000) }},
+}
+
+func (b *bench) scale(ctx context.Context) error {
+	fmt.Print("\n### scaling\n\n| | CPU time | peak memory |\n| --- | ---: | ---: |\n")
+	for _, d := range dimensions {
+		var costs [2]cost
+		for i, n := range []int{d.n, 10 * d.n} {
+			dir, err := b.writeLayout(d, n)
+			if err != nil {
+				return err
+			}
+			if costs[i], err = repeat(b.runs, func() (cost, error) { return b.measure(ctx, nil, 0, b.imgcheck, "oci:"+dir, "--no-cache") }); err != nil {
+				return err
+			}
+		}
+		small, large := costs[0], costs[1]
+		fmt.Printf("| %d to %d %s | %.2f to %.2f s, x%.1f | %s to %s, x%.1f |\n", d.n, 10*d.n, d.name,
+			small.cpu.Seconds(), large.cpu.Seconds(), large.cpu.Seconds()/small.cpu.Seconds(),
+			mebibytes(small.memory), mebibytes(large.memory), float64(large.memory)/float64(small.memory))
+	}
+	return nil
+}
+
+func (b *bench) writeLayout(d dimension, n int) (string, error) {
+	image, err := d.build(n)
+	if err != nil {
+		return "", err
+	}
+	dir, err := b.emptyDir("layout")
+	if err != nil {
+		return "", err
+	}
+	path, err := layout.Write(dir, empty.Index)
+	if err != nil {
+		return "", err
+	}
+	return dir, path.AppendImage(image)
+}
+
+func described(text string) (v1.Image, error) {
+	image, err := testimage.Parse(txtar.Parse([]byte("-- base debian --\n" + text)))
+	if err != nil {
+		return nil, err
+	}
+	return image.V1(), nil
+}
+
+// withSymbols has a program that needs every one of a library's n symbols.
+func withSymbols(n int) (v1.Image, error) {
+	var names strings.Builder
+	for i := range n {
+		fmt.Fprintf(&names, " _ZN5space6detail%dE", uint32(i)*2654435761)
+	}
+	return described(fmt.Sprintf("-- config --\nCmd: [/app]\n-- layer --\n-- /usr/lib/libwide.so elf --\nsoname libwide.so\ndefines%s\n"+
+		"-- /app elf --\nprogram\nbind-now\nneeds libwide.so\nuses%[1]s\n", &names))
+}
+
+// withPackages has Python distributions of a hundred files each. The image is a base, so every module is followed.
+func withPackages(layers, filesEach int) (v1.Image, error) {
+	image, err := described("")
+	if err != nil {
+		return nil, err
+	}
+	extension, err := testimage.ParseELF("defines PyInit_native\nneeds libc.so.6")
+	if err != nil {
+		return nil, err
+	}
+	const site = "usr/local/lib/python3.11/dist-packages/"
+	for l := range layers {
+		files := make(map[string][]byte)
+		for p := range filesEach / 100 {
+			name := fmt.Sprintf("p%d_%d", l, p)
+			var record []byte
+			add := func(file string, content []byte) {
+				files[site+file] = content
+				record = fmt.Appendf(record, "%s,,%d\n", file, len(content))
+			}
+			imports := []byte("from . import native\n")
+			for m := range 96 {
+				add(fmt.Sprintf("%s/m%d.py", name, m), fmt.Appendf(nil, "import os\n\ndef f():\n    return %d\n", m))
+				imports = fmt.Appendf(imports, "from . import m%d\n", m)
+			}
+			add(name+"/__init__.py", imports)
+			add(name+"/native.so", extension.Bytes())
+			add(name+"-1.dist-info/METADATA", []byte("Name: "+name+"\nVersion: 1\n"))
+			files[site+name+"-1.dist-info/RECORD"] = record
+		}
+		layer, err := layerOf(files)
+		if err != nil {
+			return nil, err
+		}
+		if image, err = mutate.AppendLayers(image, layer); err != nil {
+			return nil, err
+		}
+	}
+	return image, nil
+}
+
+func layerOf(files map[string][]byte) (v1.Layer, error) {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(files[name]))}); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(files[name]); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.Close(); err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(out.Bytes())), nil }
+	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+}

@@ -1,0 +1,177 @@
+package nvidia
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/imgcheck/imgcheck/elfscan"
+)
+
+// CodeName spells an entry as nvcc does: "sm_90a", "compute_80".
+func CodeName(code elfscan.GPUCode) string {
+	if code.Kind == elfscan.PTX {
+		return fmt.Sprintf("compute_%d%s", code.SM, code.Suffix)
+	}
+	return fmt.Sprintf("sm_%d%s", code.SM, code.Suffix)
+}
+
+// PTXVersion returns the ISA version of a PTX entry.
+func PTXVersion(code elfscan.GPUCode) Version { return NewVersion(code.PTXMajor, code.PTXMinor) }
+
+// Targets lists the architectures that the selected fat binaries hold code for,
+// oldest first.
+func Targets(object *elfscan.Object, selected func(elfscan.FatBinary) bool) (sass, ptx []string) {
+	var codes []elfscan.GPUCode
+	for _, binary := range object.FatBinaries {
+		if selected(binary) {
+			codes = append(codes, binary.Entries...)
+		}
+	}
+	slices.SortFunc(codes, func(a, b elfscan.GPUCode) int {
+		return cmp.Or(cmp.Compare(a.SM, b.SM), cmp.Compare(a.Suffix, b.Suffix))
+	})
+	for _, code := range codes {
+		switch code.Kind {
+		case elfscan.SASS:
+			sass = append(sass, CodeName(code))
+		case elfscan.PTX:
+			ptx = append(ptx, CodeName(code))
+		}
+	}
+	return slices.Compact(sass), slices.Compact(ptx)
+}
+
+// Runs reports whether an entry suits a GPU, given a driver that is new enough.
+func Runs(code elfscan.GPUCode, gpu SM) bool {
+	target := SM(code.SM)
+	switch {
+	case code.Kind == elfscan.OtherCode:
+		return false
+	case renamed(target) == renamed(gpu):
+		return true
+	case code.Suffix == "a" || target > gpu:
+		return false
+	case code.Suffix == "f":
+		from, _ := ArchitectureOf(target)
+		to, _ := ArchitectureOf(gpu)
+		return from.Family != 0 && from.Family == to.Family
+	case code.Kind == elfscan.PTX:
+		return true
+	}
+	return renamed(target).Major() == renamed(gpu).Major()
+}
+
+// renamed follows CUDA 13's renaming of Thor from sm_101 to sm_110.
+func renamed(sm SM) SM {
+	if sm == 101 {
+		return 110
+	}
+	return sm
+}
+
+// Pick returns the entry of a fat binary that the driver would load for a GPU:
+// machine code before PTX, then the nearest architecture. The driver makes no
+// second try, so only this entry's PTX version and codec matter.
+func Pick(entries []elfscan.GPUCode, gpu SM) (best elfscan.GPUCode, ok bool) {
+	for _, code := range entries {
+		if !Runs(code, gpu) {
+			continue
+		}
+		if !ok || code.Kind == best.Kind && code.SM > best.SM || code.Kind == elfscan.SASS && best.Kind == elfscan.PTX {
+			best, ok = code, true
+		}
+	}
+	return best, ok
+}
+
+// A Fit says how the fat binaries that a file registers suit one GPU.
+type Fit struct {
+	Total   int // fat binaries that were judged
+	Usable  int // those with an entry for the GPU
+	Unknown int // those with no such entry, but with code of a kind that cannot be judged
+	// Unpromised counts the usable ones that rest on machine code for another
+	// architecture where one of the two is a Tegra.
+	Unpromised int
+	Picked     []Picked // the distinct entries that the driver would load
+}
+
+// Picked is an entry and the number of fat binaries in which the driver picks it.
+type Picked struct {
+	elfscan.GPUCode
+	Count int
+}
+
+// IsJudged leaves out embedded fat binaries, among which the program chooses by
+// itself, and those without kernels.
+func IsJudged(binary elfscan.FatBinary) bool {
+	return !binary.Embedded && !binary.NoKernels && len(binary.Entries) > 0
+}
+
+// FitOf judges an object's fat binaries for a GPU.
+func FitOf(object *elfscan.Object, gpu SM) Fit {
+	var fit Fit
+	for _, binary := range object.FatBinaries {
+		if !IsJudged(binary) {
+			continue
+		}
+		code, ok := Pick(binary.Entries, gpu)
+		if !ok && slices.ContainsFunc(binary.Entries, func(c elfscan.GPUCode) bool {
+			return c.Kind == elfscan.OtherCode && SM(c.SM) <= gpu
+		}) {
+			fit.Unknown += binary.Count
+			continue
+		}
+		fit.Total += binary.Count
+		if !ok {
+			continue
+		}
+		fit.Usable += binary.Count
+		if unpromised(code, gpu) && !slices.ContainsFunc(binary.Entries, func(c elfscan.GPUCode) bool {
+			return Runs(c, gpu) && !unpromised(c, gpu)
+		}) {
+			fit.Unpromised += binary.Count
+		}
+		i := slices.IndexFunc(fit.Picked, func(p Picked) bool { return p.GPUCode == code })
+		if i < 0 {
+			i, fit.Picked = len(fit.Picked), append(fit.Picked, Picked{GPUCode: code})
+		}
+		fit.Picked[i].Count += binary.Count
+	}
+	return fit
+}
+
+func unpromised(code elfscan.GPUCode, gpu SM) bool {
+	from, _ := ArchitectureOf(SM(code.SM))
+	to, _ := ArchitectureOf(gpu)
+	return code.Kind == elfscan.SASS && from.SM != to.SM && (from.Tegra || to.Tegra)
+}
+
+func (f Fit) hasMachineCode() bool {
+	return slices.ContainsFunc(f.Picked, func(p Picked) bool { return p.Kind == elfscan.SASS })
+}
+
+// Zstd counts the fat binaries whose picked entry needs [ZstdDriver].
+func (f Fit) Zstd() int {
+	n := 0
+	for _, p := range f.Picked {
+		if p.Codec == elfscan.Zstd {
+			n += p.Count
+		}
+	}
+	return n
+}
+
+// PTXAbove counts the fat binaries whose picked entry is PTX newer than limit,
+// and returns the newest such entry.
+func (f Fit) PTXAbove(limit Version) (count int, newest elfscan.GPUCode) {
+	for _, p := range f.Picked {
+		if p.Kind == elfscan.PTX && PTXVersion(p.GPUCode).Compare(limit) > 0 {
+			count += p.Count
+			if PTXVersion(p.GPUCode).Compare(PTXVersion(newest)) > 0 {
+				newest = p.GPUCode
+			}
+		}
+	}
+	return count, newest
+}

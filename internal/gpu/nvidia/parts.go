@@ -1,0 +1,96 @@
+package nvidia
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Part is a library that another opens by name. See data/parts.yaml.
+type Part struct {
+	Callers     []string
+	From, To    Version
+	Name        string `yaml:"part"`
+	Tries       []string
+	Feature     string
+	UsedThrough string `yaml:"usedThrough"`
+	Unless      string
+	Now, Named  bool
+	SMs         []SM
+	Sources     []string
+}
+
+var parts = table[[]Part]("parts.yaml")
+
+// Parts returns what the component opens by name on a host with these GPUs, in
+// order, each with the file names that it tries.
+func (c Component) Parts(gpus []SM) []Part {
+	var found []Part
+	for _, row := range parts() {
+		if !slices.Contains(row.Callers, c.Name) || !row.From.IsZero() && c.Version.IsZero() || c.Version.Before(row.From) || row.To.Before(c.Version) {
+			continue
+		}
+		names := []string{row.Name}
+		if prefix, isPattern := strings.CutSuffix(row.Name, "*"); isPattern {
+			names = nil
+			for _, file := range c.File.ELF().LibraryNames {
+				name := NameOf(file)
+				if strings.HasPrefix(name, prefix) && !strings.Contains(name, "%") && name != c.Name && !isListedPart(name) {
+					names = append(names, name)
+				}
+			}
+		}
+		for _, name := range slices.Compact(names) {
+			row.Name = name
+			if row.SMs == nil {
+				found = c.appendPart(found, row, 0)
+			}
+			for _, gpu := range gpus {
+				if slices.Contains(row.SMs, gpu) {
+					found = c.appendPart(found, row, gpu)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// NamesCUDNNParts reports whether the component's strings name any part of cuDNN.
+func (c Component) NamesCUDNNParts() bool {
+	return slices.ContainsFunc(c.File.ELF().LibraryNames, func(name string) bool {
+		return strings.HasPrefix(name, "libcudnn_") && !strings.Contains(NameOf(name), "%")
+	})
+}
+
+func isListedPart(name string) bool {
+	return slices.ContainsFunc(parts(), func(p Part) bool { return p.Name == name })
+}
+
+// appendPart adds a row with its file names filled in, unless they are not known.
+func (c Component) appendPart(found []Part, row Part, gpu SM) []Part {
+	named := slices.DeleteFunc(slices.Clone(c.File.ELF().LibraryNames), func(file string) bool { return NameOf(file) != row.Name })
+	if len(named) == 0 && (row.Named || c.Name == "cudnn_graph" || c.NamesCUDNNParts()) {
+		return found
+	}
+	patterns := row.Tries
+	if patterns == nil {
+		patterns = named
+	}
+	fill := []string{"{part}", row.Name, "{sm}", "sm" + strconv.Itoa(int(gpu))}
+	for i := range min(c.Version.Len(), 3) {
+		fill = append(fill, "{"+strconv.Itoa(i+1)+"}", strconv.Itoa(int(c.Version.parts[i])))
+	}
+	if toolkit := c.BuiltWith(); !toolkit.IsZero() {
+		fill = append(fill, "{cuda}", strconv.Itoa(toolkit.Major()))
+	}
+	row.Tries = nil
+	for _, pattern := range patterns {
+		if name := strings.NewReplacer(fill...).Replace(pattern); !strings.ContainsAny(name, "{%") && !strings.HasSuffix(name, ".") {
+			row.Tries = append(row.Tries, name)
+		}
+	}
+	if row.Tries == nil {
+		return found
+	}
+	return append(found, row)
+}

@@ -1,0 +1,56 @@
+package nvidia
+
+import "slices"
+
+// Support is the GPUs that some releases of a product accept. See
+// data/support.yaml.
+type Support struct {
+	Product        string
+	From, To       Version
+	Oldest, Newest SM
+	Unconfirmed    []SM
+	Doubtful       bool
+	Sources        []string
+}
+
+var supports = table[[]Support]("support.yaml")
+
+// SupportOf returns the row for a release. A version that is too vague to pick
+// one row, such as a major alone, has none.
+func SupportOf(product string, version Version) (Support, bool) {
+	if version.Len() < 2 {
+		return Support{}, false
+	}
+	for _, s := range supports() {
+		if s.Product == product && !version.Before(s.From) && !s.To.Before(version) {
+			return s, true
+		}
+	}
+	return Support{}, false
+}
+
+// Accepts reports whether the releases accept a GPU, and whether that is certain.
+func (s Support) Accepts(gpu SM) (accepted, certain bool) {
+	return gpu >= s.Oldest && (s.Newest == 0 || gpu <= s.Newest), !s.Doubtful && !slices.Contains(s.Unconfirmed, gpu)
+}
+
+// ReleasesFor returns the first and last release of a product that is known to
+// accept a GPU. Both are zero if none is; last is zero if the newest does.
+func ReleasesFor(product string, gpu SM) (first, last Version) {
+	var newest Version
+	for _, s := range supports() {
+		if s.Product != product {
+			continue
+		}
+		newest = s.To
+		if accepted, certain := s.Accepts(gpu); accepted && certain {
+			if last = s.To; first.IsZero() {
+				first = s.From
+			}
+		}
+	}
+	if last == newest {
+		last = Version{}
+	}
+	return first, last
+}

@@ -1,0 +1,213 @@
+package layer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/image/pkgdb"
+	"github.com/imgcheck/imgcheck/internal/image/pyscan"
+)
+
+// This file decides what is kept of a file that is not ELF. Images hold secrets,
+// and packs are cached, so the answer is nothing unless a later step can use it.
+
+// Sizes past which a file is not read.
+const (
+	maxConfig  = 64 << 10
+	maxScript  = 1 << 20 // larger ones are installers with an archive attached
+	maxPython  = 16 << 20
+	maxLDCache = 16 << 20
+)
+
+// A reducer turns the whole of a file, of at most limit bytes, into facts. It may not keep data.
+type reducer struct {
+	limit  int64
+	reduce func(data []byte, c *facts.Content) error
+	// vital says that a file that cannot be reduced must be reported. For the
+	// others, the step that asks about the file reports it.
+	vital bool
+}
+
+// reducerFor returns a reducer with a zero limit for a file that need not be read.
+func reducerFor(name string, head []byte) reducer {
+	dir, base := path.Split(name)
+	ext := path.Ext(base)
+	if parse, limit := pkgdb.ParserFor(name); parse != nil {
+		return reducer{limit: limit, vital: true, reduce: func(data []byte, c *facts.Content) (err error) {
+			c.Records, err = parse(data)
+			return err
+		}}
+	}
+	switch {
+	case ext == ".py" || isPythonScript(head):
+		return reducer{limit: maxPython, reduce: func(data []byte, c *facts.Content) error {
+			c.Python = append([]byte{}, pyscan.Scan(data)...)
+			return nil
+		}}
+	case isPythonBehindShell(head):
+		return reducer{limit: maxScript, reduce: func(data []byte, c *facts.Content) error {
+			c.Text, c.Python = bytes.Clone(data), append([]byte{}, pyscan.Scan(data)...)
+			return nil
+		}}
+	case isScript(head):
+		if ext != ".sh" && otherLanguage.Match(firstLine(head)) {
+			return reducer{}
+		}
+		return text(maxScript, bytes.Clone)
+	case ext == ".env" || strings.HasPrefix(base, ".env.") || name == "/etc/environment":
+		return text(maxConfig, linesMatching(loaderSetting))
+	case shellExtensions[ext] || shellNames[base] || dir == "/etc/profile.d/":
+		return text(maxScript, bytes.Clone)
+	case base == "ld.so.cache":
+		return text(maxLDCache, bytes.Clone)
+	case base == "passwd" && strings.HasSuffix(dir, "/etc/"), base == "group" && strings.HasSuffix(dir, "/etc/"):
+		return text(maxScript, func(data []byte) []byte { return passwordField.ReplaceAll(data, []byte("$1:x:")) })
+	case ext == ".pth": // Python's path files, and also PyTorch's checkpoints
+		return text(maxConfig, ifText)
+	case configExtensions[ext] || configNames[base] || strings.HasSuffix(dir, "/ld.so.conf.d/"),
+		strings.HasPrefix(base, "ld-musl-") && ext == ".path",
+		strings.HasPrefix(base, "version.") && (ext == ".json" || ext == ".txt") && strings.Contains(dir, "/cuda"):
+		return text(maxScript, bytes.Clone)
+	case (ext == ".conf" || ext == ".ini") && strings.Contains(name, "supervisor"):
+		return text(maxConfig, linesMatching(supervisorSetting))
+	case ext == ".conf":
+		return text(maxConfig, ifFolderList) // a link in ld.so.conf.d may lead anywhere
+	}
+	return reducer{}
+}
+
+func set(members ...string) map[string]bool {
+	s := make(map[string]bool, len(members))
+	for _, m := range members {
+		s[m] = true
+	}
+	return s
+}
+
+var (
+	shellExtensions = set(".sh", ".bash", ".envsh", ".bashrc", ".profile")
+	shellNames      = set("profile", "bashrc", ".bash_profile", ".bash_login", "bash_env", ".bash_env", "activate", "shinit", "shinit_v2")
+
+	configExtensions = set(".egg-link", "._pth")
+	configNames      = set("pyvenv.cfg", "ld.so.conf", "ld.so.preload", "os-release", "debian_version", "alpine-release",
+		"jvm.cfg", "config.pbtxt", "entry_points.txt")
+
+	otherLanguage     = regexp.MustCompile(`[/ ](perl|node|ruby|php|lua|tclsh|wish|[gm]?awk|sed|make|Rscript)[\d.]*(\s|$)`)
+	loaderSetting     = regexp.MustCompile(`^\s*(export\s+)?(LD_\w+|PATH|PYTHON\w*)=`)
+	supervisorSetting = regexp.MustCompile(`^(\[[^\]]*\]|(command|directory|files|autostart)\s*=)`)
+	passwordField     = regexp.MustCompile(`(?m)^([^:\n]*):[^:\n]*:`)
+)
+
+// text keeps what filter makes of a file, unless that is nil.
+func text(limit int64, filter func([]byte) []byte) reducer {
+	return reducer{limit: limit, reduce: func(data []byte, c *facts.Content) error {
+		c.Text = filter(data)
+		return nil
+	}}
+}
+
+func linesMatching(pattern *regexp.Regexp) func([]byte) []byte {
+	return func(data []byte) []byte {
+		kept := []byte{}
+		for line := range bytes.Lines(data) {
+			if pattern.Match(line) {
+				kept = append(kept, line...)
+			}
+		}
+		return kept
+	}
+}
+
+func ifText(data []byte) []byte {
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil
+	}
+	return bytes.Clone(data)
+}
+
+func ifFolderList(data []byte) []byte {
+	var kept []byte
+	for line := range bytes.Lines(data) {
+		line, _, _ = bytes.Cut(line, []byte("#"))
+		if line = bytes.TrimSpace(line); len(line) == 0 {
+			continue
+		}
+		if line[0] != '/' || bytes.ContainsAny(line, " \t=") {
+			return nil
+		}
+		kept = append(append(kept, line...), '\n')
+	}
+	return kept
+}
+
+// isScript also accepts a byte order mark. The kernel does not, and a finding will say so.
+func isScript(head []byte) bool {
+	return bytes.HasPrefix(bytes.TrimPrefix(head, []byte("\xef\xbb\xbf")), []byte("#!"))
+}
+
+func firstLine(head []byte) []byte {
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	return line
+}
+
+func isPythonScript(head []byte) bool {
+	if !isScript(head) {
+		return false
+	}
+	line := firstLine(head)
+	return slices.ContainsFunc(bytes.Fields(line), func(word []byte) bool {
+		program := path.Base(string(word))
+		return strings.HasPrefix(program, "python") || strings.HasPrefix(program, "pypy") || program == "platform-python" || program == "uv"
+	})
+}
+
+// isPythonBehindShell recognises the launcher that pip and uv write when the
+// interpreter's path is too long for a #! line. It is both shell and Python.
+func isPythonBehindShell(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("#!/bin/sh\n'''exec'"))
+}
+
+// keptHead returns as much of a file's start as a later step can use, or nil.
+func keptHead(e *entry, head []byte) []byte {
+	dir, base := path.Split(e.path)
+	executable := e.mode&0o111 != 0
+	switch {
+	case isScript(head):
+		head = head[:min(len(head), len(firstLine(head))+1)]
+	case strings.HasSuffix(base, ".so") || strings.Contains(base, ".so."),
+		executable && (strings.HasSuffix(dir, "bin/") || strings.Contains(dir, "/libexec/")),
+		bytes.HasPrefix(head, []byte("version https://git-lfs")):
+	case isEngine(base, head):
+	case executable:
+		// A copy from Windows makes every file executable, keys included. This tells the format.
+		head = head[:min(len(head), 8)]
+	default:
+		return nil
+	}
+	return bytes.Clone(head)
+}
+
+// isEngine recognises a serialized TensorRT engine, by its magic or its name.
+func isEngine(base string, head []byte) bool {
+	switch path.Ext(base) {
+	case ".engine", ".plan", ".trt":
+		return true
+	}
+	return bytes.HasPrefix(head, []byte("ptrt")) || bytes.HasPrefix(head, []byte("ftrt"))
+}
+
+// enginePreamble returns the length of the JSON that Ultralytics puts before an engine, or 0.
+func enginePreamble(e *entry, head []byte) int64 {
+	if len(head) < 5 || head[4] != '{' || path.Ext(e.path) != ".engine" {
+		return 0
+	}
+	if length := 4 + int64(binary.LittleEndian.Uint32(head)); length < e.size {
+		return length
+	}
+	return 0
+}

@@ -1,0 +1,76 @@
+package graph
+
+import (
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+)
+
+// Python is what a Python process imported.
+type Python struct {
+	Executable   string
+	Major, Minor int
+	Suffix       string   // of its extension modules, such as ".cpython-311-x86_64-linux-gnu.so"
+	Prefix       string   // of the installation that holds the standard library
+	Stdlib       string   // that library's folder
+	Path         []string // sys.path, when all is imported
+	Misses       []Miss
+	Frameworks   []FrameworkUse
+	Imports      map[string]Import // by module
+	Absent       []string          // modules that a known path imports and that are not installed
+	PackageDirs  []string          // the folders of the installed packages that it imports
+	Features     map[string]bool   // those that the application's own code names, such as "torch.compile"
+}
+
+// A Miss is an import that finds only a file that was built or installed for another Python.
+type Miss struct {
+	Module string
+	File   *facts.File
+	Reach  Reach
+	Chain  []string
+}
+
+// An Import is a module that a process imports.
+type Import struct {
+	File  *facts.File // nil for a namespace package
+	Reach Reach
+	From  *Link
+}
+
+// Import tells how the process imports a Python module, if it does.
+func (p *Process) Import(name string) (Import, bool) {
+	if p.Python == nil {
+		return Import{}, false
+	}
+	imported, ok := p.Python.Imports[name]
+	return imported, ok
+}
+
+// Mentions tells whether the application's own code names a feature.
+func (p *Process) Mentions(feature string) bool { return p.Python != nil && p.Python.Features[feature] }
+
+// InStdlib tells whether a path is part of the standard library.
+func (p *Python) InStdlib(name string) bool {
+	return facts.IsWithin(name, p.Stdlib) && !strings.Contains(name, "-packages/")
+}
+
+// CanImport tells whether a file's name leaves it open to this interpreter.
+func (p *Python) CanImport(file *facts.File) bool {
+	return !strings.Contains(file.Name(), ".cpython-") && !strings.Contains(file.Name(), ".pypy") || strings.HasSuffix(file.Name(), p.Suffix)
+}
+
+// A Framework is a Python package that loads libraries in ways that have to be described.
+type Framework struct {
+	Name            string
+	Module          string
+	GPUDistribution string `yaml:"gpu_distribution"` // shares its files with the CPU build's distribution
+	GPUFix          string `yaml:"gpu_fix"`
+	UsesXLA         bool   `yaml:"uses_xla"`
+}
+
+// A FrameworkUse is a framework that a process imports.
+type FrameworkUse struct {
+	*Framework
+	Import
+	CPUOnly bool // this build has no GPU support
+}

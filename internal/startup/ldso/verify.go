@@ -1,0 +1,238 @@
+package ldso
+
+import (
+	"debug/elf"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+)
+
+// fault is what is wrong with one file. Its detail is empty if nothing is.
+type fault struct {
+	kind      Kind
+	detail    string
+	version   string
+	tolerated bool
+}
+
+// headerSize is how much of a file the loader must be able to read at once.
+func (p *Process) headerSize() int64 {
+	if p.main.ELF.Class == elf.ELFCLASS32 {
+		return 52
+	}
+	return 64
+}
+
+// tooShort leaves out a host library that a profile describes, which has no size.
+func (p *Process) tooShort(f *facts.File) bool {
+	return f.Size < p.headerSize() && (f.ELF() == nil || f.ELF().Damage != "")
+}
+
+// skipReason says why glibc's search passes over f. musl takes whatever opens.
+func (p *Process) skipReason(f *facts.File) SkipReason {
+	o, want := f.ELF(), p.main.ELF
+	switch {
+	case p.linker.libc.Musl || o == nil || p.tooShort(f):
+		return ""
+	case o.Class != want.Class:
+		return SkipClass
+	case identFault(o, want) != "":
+		return ""
+	case o.Machine != want.Machine:
+		return SkipMachine
+	case p.linker.checksOS && p.sys.kernelOlderThan(o.MinKernel):
+		return SkipKernel
+	}
+	return ""
+}
+
+func identFault(o, want *elfscan.Object) string {
+	const gnuABIVersions = 4
+	switch {
+	case o.Data != want.Data && o.Data != elf.ELFDATANONE:
+		if want.Data == elf.ELFDATA2MSB {
+			return "ELF file data encoding not big-endian"
+		}
+		return "ELF file data encoding not little-endian"
+	case o.OSABI != elf.ELFOSABI_NONE && o.OSABI != elf.ELFOSABI_LINUX:
+		return "ELF file OS ABI invalid"
+	case o.ABIVersion != 0 && (o.OSABI != elf.ELFOSABI_LINUX || o.ABIVersion >= gnuABIVersions):
+		return "ELF file ABI version invalid"
+	}
+	return ""
+}
+
+// refusal says why the file that a search settled on cannot be a library.
+func (p *Process) refusal(f *facts.File, dlopen bool) fault {
+	bad := func(detail string) fault { return fault{kind: BadObject, detail: detail} }
+	o, want := f.ELF(), p.main.ELF
+	if p.linker.libc.Musl {
+		switch {
+		case f.Mode.IsDir():
+			return bad("Is a directory")
+		case o == nil || p.tooShort(f):
+			return bad("Exec format error")
+		case o.Class != want.Class || o.Machine != want.Machine:
+			// musl checks neither, and trips over the headers or the relocations.
+			return fault{kind: WrongArchitecture, detail: "Exec format error"}
+		case o.Damage != "":
+			return bad(o.Damage)
+		case o.Type != elf.ET_DYN && o.Type != elf.ET_EXEC || !o.Dynamic:
+			return bad("Exec format error")
+		}
+		return fault{}
+	}
+	switch {
+	case f.Mode.IsDir():
+		return bad("cannot read file data: Is a directory")
+	case p.tooShort(f):
+		return bad("file too short")
+	case o == nil:
+		return bad("invalid ELF header")
+	case identFault(o, want) != "":
+		return bad(identFault(o, want))
+	case o.Type != elf.ET_DYN && o.Type != elf.ET_EXEC:
+		return bad("only ET_DYN and ET_EXEC can be loaded")
+	case o.Damage != "":
+		return bad(o.Damage)
+	case o.Type == elf.ET_EXEC:
+		return bad("cannot dynamically load executable")
+	case !o.Dynamic:
+		return bad("object file has no dynamic section")
+	case o.Flags1&elf.DF_1_PIE != 0 && p.linker.refusesPIE:
+		return bad("cannot dynamically load position-independent executable")
+	case o.Flags1&elf.DF_1_NOOPEN != 0 && dlopen:
+		return bad("shared object cannot be dlopen()ed")
+	}
+	return fault{}
+}
+
+const (
+	execStackRefused = "cannot enable executable stack as shared object requires: Invalid argument"
+	stackNever       = "0" // values of the tunable glibc.rtld.execstack
+	stackAlways      = "2"
+)
+
+// mappingFaults says why mapping a sound library fails here. As in ld.so,
+// a library that may have an executable stack gives the process one.
+func (p *Process) mappingFaults(o *elfscan.Object, dlopen bool) []fault {
+	var faults []fault
+	if f := p.alignmentFault(o, p.linker.checksAlign); f.detail != "" {
+		faults = append(faults, f)
+	}
+	if p.linker.glibcSince(41) && wantsExecStack(o) && !p.execStack {
+		if dlopen || p.stackPolicy == stackNever {
+			faults = append(faults, fault{kind: ExecStack, detail: execStackRefused})
+		} else if len(faults) == 0 {
+			p.execStack = true
+		}
+	}
+	return faults
+}
+
+func wantsExecStack(o *elfscan.Object) bool {
+	if o.HasStackHeader || len(o.Segments) == 0 { // the latter: described by a profile, not read
+		return o.ExecStack
+	}
+	switch o.Machine {
+	case elf.EM_X86_64, elf.EM_386, elf.EM_ARM, elf.EM_S390:
+		return true // their default where PT_GNU_STACK is absent
+	}
+	return false
+}
+
+// alignmentFault tests that o's segments can be mapped in the host's pages.
+// Until 2.35 glibc went by the declared alignment alone.
+func (p *Process) alignmentFault(o *elfscan.Object, byDeclaration bool) fault {
+	const smallestPage = 4096
+	// What fits no page size at all is damage, and no fault of the host's.
+	for _, page := range []uint64{smallestPage, uint64(max(p.sys.PageSize, smallestPage))} {
+		kind := PageSize
+		if page == smallestPage {
+			kind = BadObject
+		}
+		for _, s := range o.Segments {
+			if byDeclaration && s.Align%page != 0 {
+				return fault{kind: kind, detail: "ELF load command alignment not page-aligned"}
+			}
+			if (s.Address-s.Offset)%page != 0 {
+				return fault{kind: kind, detail: "ELF load command address/offset not page-aligned"}
+			}
+		}
+	}
+	return fault{}
+}
+
+// checkProgram tests what the kernel maps, and sets up the stack.
+func (p *Process) checkProgram(l *Load, dynamic bool) {
+	for _, o := range []*Object{p.main, p.interpreter} {
+		if o == nil {
+			continue
+		}
+		if f := p.alignmentFault(o.ELF, false); f.detail != "" {
+			l.blame(o, f)
+		}
+	}
+	if !dynamic {
+		p.checkHost(l, p.main, true)
+		return
+	}
+	p.execStack = wantsExecStack(p.main.ELF)
+	if p.execStack && p.stackPolicy == stackNever && p.linker.glibcSince(41) {
+		l.blame(p.main, fault{kind: ExecStack, detail: "Fatal glibc error: executable stack is not allowed"})
+	}
+	p.execStack = p.execStack || p.stackPolicy == stackAlways
+}
+
+// checkHost compares what a mapped object's notes ask of the CPU and the
+// kernel with the host. A static program makes these tests for itself.
+func (p *Process) checkHost(l *Load, o *Object, static bool) {
+	if level := p.sys.CPULevel; level > 0 && o.ELF.CPULevel > level {
+		enforced := static || p.linker.checksISA
+		l.blame(o, fault{kind: CPULevel, detail: "CPU ISA level is lower than required", tolerated: !enforced})
+	}
+	// Where glibc enforces a library's tag, the search has already passed it over.
+	if p.sys.kernelOlderThan(o.ELF.MinKernel) {
+		l.blame(o, fault{kind: KernelVersion, detail: "FATAL: kernel too old", version: o.ELF.MinKernel, tolerated: !static})
+	}
+	// musl before 1.2.4 skips packed relocations without a word. Alpine may have patched its 1.2.3.
+	if libc := p.linker.libc; o.ELF.PackedRelocations && libc.Musl && !static && libc.Version != "" && compareNames(libc.Version, "1.2.4") < 0 {
+		_, notAlpine := p.sys.Tree.Stat("/etc/alpine-release")
+		detail := "it has packed relocations (DT_RELR), which musl " + libc.Version + " does not apply, so it crashes"
+		l.blame(o, fault{kind: BadObject, detail: detail, tolerated: libc.Version == "1.2.3" && notAlpine == nil})
+	}
+}
+
+func (l *Load) blame(o *Object, f fault) {
+	l.fail(Failure{
+		Kind: f.kind, Object: o.Parent, Name: o.Name, Path: o.Path, File: o.File,
+		Version: f.version, Detail: f.detail, Tolerated: f.tolerated,
+	})
+}
+
+func (s *System) kernelOlderThan(needed string) bool {
+	if s.Kernel == "" || needed == "" {
+		return false
+	}
+	have, want := kernelNumbers(s.Kernel), kernelNumbers(needed)
+	return slices.Compare(have, want[:min(len(have), len(want))]) < 0 // what the profile leaves out is taken to suffice
+}
+
+// kernelNumbers reads the leading numbers of a release such as 5.15.0-91-generic.
+func kernelNumbers(release string) []int {
+	var numbers []int
+	for _, part := range strings.SplitN(release, ".", 3) {
+		rest := strings.TrimLeft(part, "0123456789")
+		n, err := strconv.Atoi(part[:len(part)-len(rest)])
+		if err != nil {
+			break
+		}
+		if numbers = append(numbers, n); rest != "" {
+			break
+		}
+	}
+	return numbers
+}

@@ -1,0 +1,62 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+)
+
+// Change alters the container's files for the processes that start from now on.
+func (k *Container) Change(edit func(*ldso.System)) {
+	next := *k.System
+	next.Tree = next.Tree.Overlay()
+	edit(&next)
+	k.System = &next
+	k.Changes++
+}
+
+// NoteMade records that a script may have created a path.
+func (k *Container) NoteMade(name string) {
+	if !slices.Contains(k.made, name) {
+		k.made = append(k.made, name)
+	}
+	k.Spend(len(k.made))
+}
+
+// NoteFetched records that a script may have created any path.
+func (k *Container) NoteFetched() { k.fetched = true }
+
+// MayBeMade tells whether a start-up script may have put something at a path that the image lacks.
+func (k *Container) MayBeMade(name string) bool {
+	k.Spend(len(k.made))
+	return k.fetched || k.Doubt.Install != "" || slices.ContainsFunc(k.made, func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) })
+}
+
+// installers are the commands that may add or replace files, with the subcommands that do.
+var installers = map[string]string{
+	"pip": "install", "pip3": "install", "uv": "pip sync add", "poetry": "install add sync", "pipenv": "install sync",
+	"conda": "install create update env", "mamba": "install create update env", "micromamba": "install create update", "pixi": "install",
+	"apt": "install upgrade", "apt-get": "install upgrade dist-upgrade", "dpkg": "-i --install", "apk": "add upgrade",
+	"yum": "install", "dnf": "install", "microdnf": "install", "rpm": "-i -ivh -U -Uvh", "zypper": "install in", "make": "install all build",
+	"setup.py": "install develop build build_ext", "cmake": "--build --install", "meson": "compile install", "ninja": "install all",
+	"cargo": "build install", "go": "build install", "bazel": "build", "colcon": "build", "npm": "install ci",
+}
+
+// NoteInstaller tells whether a command installs something, and then casts doubt on all that follows.
+func (k *Container) NoteInstaller(name string, args []string) bool {
+	verbs := strings.Fields(installers[name])
+	if name == "make" || name == "ninja" {
+		if _, targets := SplitOptions(args, "-C -f -j"); len(targets) == 0 {
+			args = []string{"all"}
+		}
+	}
+	at := slices.IndexFunc(args, func(arg string) bool { return slices.Contains(verbs, arg) })
+	if at < 0 || slices.Contains(args[:at], "run") || name == "uv" && args[at] == "pip" && !slices.Contains(args, "install") {
+		return false
+	}
+	k.Doubt.Install = "`" + name + " " + args[at] + "` at start-up"
+	k.NotChecked("what %s installs", k.Doubt.Install)
+	return true
+}

@@ -1,0 +1,114 @@
+package state
+
+import (
+	"path"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+)
+
+// DefaultPath is what a container runtime sets when the image does not.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Resolve finds a command's file as execvp does, and records why if there is none.
+func (k *Container) Resolve(c *Command) (string, *facts.File) {
+	name := c.Argv[0]
+	if !IsKnown(name) {
+		if c.Fatal && !c.Probing {
+			k.GiveUp("%s runs a command whose name is computed; name it with --entry", c.From.Caller())
+		}
+		return "", nil
+	}
+	found := k.LookPath(*c, name)
+	switch {
+	case found.File != nil:
+		if found.Uncertain {
+			c.Reach = max(c.Reach, graph.Guarded)
+		}
+		return found.Path, found.File
+	case found.Uncertain || k.Doubt.Install != "":
+		if c.Fatal {
+			k.GiveUp("%s is not in the image, but the start-up script may provide it", name)
+		}
+	case found.Denied != nil:
+		k.Refuse(*c, graph.Refusal{Kind: graph.NotExecutable, Name: name, File: found.Denied})
+	default:
+		k.RefuseAbsent(*c, graph.NotFound, name, found.Searched)
+	}
+	return "", nil
+}
+
+// A Lookup is what the search for a command came upon.
+type Lookup struct {
+	Path      string
+	File      *facts.File
+	Denied    *facts.File // a file of that name which the user may not execute
+	Searched  []string
+	Uncertain bool // a folder of unknown name or content comes first
+}
+
+// LookPath searches PATH, and records nothing.
+func (k *Container) LookPath(c Command, name string) Lookup {
+	var result Lookup
+	candidates := []string{c.Absolute(name)}
+	if !strings.Contains(name, "/") {
+		dirs, set := c.Env.Lookup("PATH")
+		if !set {
+			dirs = DefaultPath
+		}
+		candidates = nil
+		for dir := range strings.SplitSeq(dirs, ":") {
+			candidates = append(candidates, c.Absolute(Join(dir, name)))
+		}
+	}
+	k.Spend(len(candidates) * FileCost)
+	for _, candidate := range candidates {
+		result.Searched = append(result.Searched, path.Dir(candidate))
+		result.Uncertain = result.Uncertain || !IsKnown(candidate)
+		file, err := k.System.Tree.Stat(candidate)
+		switch {
+		case err != nil:
+		case c.User.mayExecute(file):
+			result.Path, result.File = candidate, file
+			return result
+		case result.Denied == nil && (!file.IsDir() || len(candidates) == 1):
+			result.Denied = file
+		}
+	}
+	return result
+}
+
+// RefuseAbsent records a command or script that is not there, unless a mount may bring it.
+func (k *Container) RefuseAbsent(c Command, kind graph.RefusalKind, name string, searched []string) {
+	if c.Probing {
+		return
+	}
+	for _, dir := range searched {
+		if mount, ok := k.Trace.Unfilled(dir); ok {
+			k.GiveUp("%s is not in the image; it may come with the mount at %s", name, mount)
+			return
+		}
+	}
+	if strings.Contains(name, "/") && k.MayBeMade(c.Absolute(name)) || k.fetched {
+		k.GiveUp("%s is not in the image, but the start-up script may provide it", name)
+		return
+	}
+	refusal := graph.Refusal{Kind: kind, Name: name, Searched: searched}
+	if c.From != nil {
+		refusal.File = k.System.Tree.FileAt(c.From.Path)
+	}
+	k.Refuse(c, refusal)
+}
+
+// Refuse records a command that cannot be started.
+func (k *Container) Refuse(c Command, refusal graph.Refusal) {
+	if c.Probing {
+		return
+	}
+	refusal.Circumstances, refusal.Tree = k.Circumstances(c), k.System.Tree
+	if !c.Fatal {
+		refusal.Reach = max(refusal.Reach, graph.Guarded)
+	}
+	k.Trace.Refusals = append(k.Trace.Refusals, &refusal)
+}
