@@ -1,0 +1,3 @@
+FROM debian
+COPY cuda /usr/local/cuda
+COPY app /app
