@@ -1,12 +1,12 @@
 package elfscan
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/base/wire"
 )
 
 // MarshalBinary encodes the object for a cache: only the same [Version] can
@@ -16,7 +16,8 @@ func (o *Object) MarshalBinary() ([]byte, error) {
 	for i := range o.Imports {
 		size += len(o.Imports[i].Name) + 4
 	}
-	c := codec{out: binary.AppendUvarint(make([]byte, 0, size), Version)}
+	c := codec{out: make(wire.Buffer, 0, size)}
+	c.out.Int(Version)
 	c.object(o)
 	return c.out, nil
 }
@@ -24,15 +25,13 @@ func (o *Object) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary decodes what MarshalBinary of the same [Version] wrote. It
 // does not keep data.
 func (o *Object) UnmarshalBinary(data []byte) error {
-	// Every string of the object is a slice of this one copy.
-	version, rest := cutUvarint(string(data))
-	if version != Version {
+	c := codec{decoding: true, in: wire.NewReader(data)}
+	if c.in.Int() != Version {
 		return fmt.Errorf("ELF facts are not in format %d", Version)
 	}
 	var decoded Object
-	c := codec{decoding: true, in: rest}
 	c.object(&decoded)
-	if c.failed || c.in != "" || len(decoded.exports.filter)%8 != 0 || len(decoded.exports.blocks)%4 != 0 {
+	if c.in.Err() != nil || len(decoded.exports.filter)%8 != 0 || len(decoded.exports.blocks)%4 != 0 {
 		return errors.New("ELF facts are damaged")
 	}
 	*o = decoded
@@ -44,9 +43,8 @@ func (o *Object) UnmarshalBinary(data []byte) error {
 // writes to the values.
 type codec struct {
 	decoding bool
-	in       string
-	failed   bool
-	out      []byte
+	in       *wire.Reader
+	out      wire.Buffer
 }
 
 func (c *codec) object(o *Object) {
@@ -107,16 +105,11 @@ func (c *codec) imports(imports *[]Import) {
 		c.flags(&i.Weak, &i.Lazy, &i.Copy)
 	})
 	list(c, imports, func(i *Import) {
-		var trait int
 		if !c.decoding {
 			key := *i
 			key.Name = ""
-			trait = traitOf[key]
-		}
-		number(c, &trait)
-		if trait >= len(traits) {
-			c.failed = true
-		} else if c.decoding {
+			c.out.Len(traitOf[key])
+		} else if trait := c.in.UpTo(len(traits) - 1); len(traits) > 0 {
 			*i = traits[trait]
 		}
 		c.text(&i.Name)
@@ -140,15 +133,11 @@ func (c *codec) constants(constants *map[string]uint64) {
 
 func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int](c *codec, values ...*T) {
 	for _, v := range values {
-		if !c.decoding {
-			c.out = binary.AppendUvarint(c.out, uint64(*v))
-			continue
+		if c.decoding {
+			*v = T(c.in.Int())
+		} else {
+			c.out.Int(int64(*v))
 		}
-		n, rest := cutUvarint(c.in)
-		if len(rest) == len(c.in) || uint64(T(n)) != n || T(n) < 0 {
-			c.failed, n = true, 0
-		}
-		*v, c.in = T(n), rest
 	}
 }
 
@@ -169,15 +158,10 @@ func (c *codec) flags(flags ...*bool) {
 
 func (c *codec) text(texts ...*string) {
 	for _, s := range texts {
-		length := len(*s)
-		number(c, &length)
-		switch {
-		case !c.decoding:
-			c.out = append(c.out, *s...)
-		case length > len(c.in):
-			c.failed = true
-		default:
-			*s, c.in = c.in[:length], c.in[length:]
+		if c.decoding {
+			*s = c.in.Text()
+		} else {
+			c.out.Text(*s)
 		}
 	}
 }
@@ -189,32 +173,12 @@ func (c *codec) texts(lists ...*[]string) {
 }
 
 func list[T any](c *codec, items *[]T, each func(*T)) {
-	length := len(*items)
-	number(c, &length)
-	if c.decoding {
-		if c.failed || length > len(c.in) { // an item takes at least a byte
-			c.failed = true
-			return
-		}
-		if length > 0 {
-			*items = make([]T, length)
-		}
+	if !c.decoding {
+		c.out.Len(len(*items))
+	} else if length := c.in.Count(1); length > 0 {
+		*items = make([]T, length)
 	}
-	for i := 0; i < length && !c.failed; i++ {
+	for i := range *items {
 		each(&(*items)[i])
 	}
-}
-
-const badVarint = math.MaxUint64
-
-// cutUvarint splits a varint off s. Without one, it returns badVarint and s.
-func cutUvarint(s string) (uint64, string) {
-	var n uint64
-	for i := 0; i < len(s) && i < binary.MaxVarintLen64; i++ {
-		n |= uint64(s[i]&0x7f) << (7 * i)
-		if s[i] < 0x80 {
-			return n, s[i+1:]
-		}
-	}
-	return badVarint, s
 }

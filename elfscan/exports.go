@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
+	"math"
 	"math/bits"
 	"slices"
 	"sort"
@@ -37,7 +38,8 @@ func (o *Object) Lookup(name string) iter.Seq[Export] {
 		rest := o.exports.find(name)
 		for first := true; rest != ""; first = false {
 			r, next, ok := o.exports.record(rest)
-			if !ok || !first && (r.shared != len(name) || r.suffix != "") {
+			sameName := first || r.shared == len(name) && r.suffix == ""
+			if !ok || !sameName {
 				return
 			}
 			export := o.exports.traits[r.trait]
@@ -112,6 +114,15 @@ func (t *exportTable) record(s string) (r exportRecord, rest string, ok bool) {
 		return exportRecord{}, "", false
 	}
 	return exportRecord{shared: int(shared), trait: int(trait), suffix: s[:length]}, s[length:], true
+}
+
+// cutUvarint splits a number off s. Without one, it returns the largest number, which passes no limit.
+func cutUvarint(s string) (uint64, string) {
+	n, size := binary.Uvarint([]byte(s)) // the compiler makes no copy
+	if size <= 0 {
+		return math.MaxUint64, s
+	}
+	return n, s[size:]
 }
 
 // block returns the records from the start of block i on.
