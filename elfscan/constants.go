@@ -49,7 +49,8 @@ func isCUDNNVersion(n uint64) bool { return 7000 <= n && n < 9000 || 90000 <= n 
 func onlyNumber(plausible func(uint64) bool) versionReader {
 	return func(m immediates) (uint64, bool) {
 		numbers := slices.DeleteFunc(m.all, func(n uint64) bool { return !plausible(n) || n&(n-1) == 0 })
-		if numbers = slices.Compact(numbers); len(numbers) != 1 {
+		numbers = slices.Compact(numbers)
+		if len(numbers) != 1 {
 			return 0, false
 		}
 		return numbers[0], true
@@ -207,7 +208,8 @@ func (s *scanner) arm64RuntimeVersions(vote func(uint64)) error {
 			return
 		}
 		load, result, store := le.Uint32(data[at-12:]), le.Uint32(data[at-8:]), le.Uint32(data[at-4:])
-		if load>>21 == arm64MoveZero>>21 && result == arm64ZeroResult && store&arm64StoreMask == arm64Store && store&31 == load&31 {
+		storesConstant := load>>21 == arm64MoveZero>>21 && store&arm64StoreMask == arm64Store && store&31 == load&31
+		if storesConstant && result == arm64ZeroResult {
 			vote(uint64(load >> 5 & 0xffff))
 		}
 	})

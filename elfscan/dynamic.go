@@ -58,9 +58,10 @@ func (s *scanner) readDynamic() error {
 
 // checkRelocationFormat mirrors the assertions with which glibc aborts.
 func (d *dynamic) checkRelocationFormat() error {
-	onlyRela := d.object.Machine == elf.EM_X86_64 || d.object.Machine == elf.EM_AARCH64
+	onlyRela := d.wide && (d.object.Machine == elf.EM_X86_64 || d.object.Machine == elf.EM_AARCH64)
 	kind := elf.DynTag(d.tags[elf.DT_PLTREL])
-	if d.has(elf.DT_PLTREL) && kind != elf.DT_RELA && (kind != elf.DT_REL || onlyRela && d.wide) {
+	supported := kind == elf.DT_RELA || kind == elf.DT_REL && !onlyRela
+	if d.has(elf.DT_PLTREL) && !supported {
 		return damaged("DT_PLTREL names no kind of relocation that the machine has")
 	}
 	if d.has(elf.DT_RELA) && d.has(elf.DT_RELAENT) && d.tags[elf.DT_RELAENT] != 3*d.wordSize() {
@@ -167,7 +168,8 @@ func (d *dynamic) name(offset uint64) ([]byte, error) {
 // text returns the name of a library, a version or a search path.
 func (d *dynamic) text(offset uint64) (string, error) {
 	name, err := d.name(offset)
-	if d.textLeft -= len(name); d.textLeft < 0 {
+	d.textLeft -= len(name)
+	if d.textLeft < 0 {
 		return "", damaged("the names of libraries and versions take more than %d bytes", maxDynamicText)
 	}
 	return string(name), err
@@ -239,7 +241,8 @@ func (d *dynamic) readVersionNeeds() error {
 				return err
 			}
 			// The file's name is stored with each version, so it counts each time.
-			if d.textLeft -= len(file); len(o.VersionNeeds) == maxVersions {
+			d.textLeft -= len(file)
+			if len(o.VersionNeeds) == maxVersions {
 				return damaged("a version table has no end")
 			}
 			need := VersionNeed{File: file, Name: name, Weak: d.u16(record[4:])&versionIsWeak != 0}

@@ -105,7 +105,8 @@ func (f *fatBinaries) read(in *stream) (found bool, err error) {
 		if kind := binary.LittleEndian.Uint16(header); kind != entryIndex {
 			code := parseEntry(header)
 			f.addEntry(code)
-			if noKernels = noKernels && code.Kind == SASS && size <= maxEmptyEntrySize; noKernels {
+			noKernels = noKernels && code.Kind == SASS && size <= maxEmptyEntrySize
+			if noKernels {
 				entry, err := in.peekAll(size)
 				if err != nil {
 					return false, err
@@ -130,7 +131,8 @@ func entrySize(header []byte, left uint64) uint64 {
 		return 0
 	}
 	headerSize, payloadSize := uint64(le.Uint32(header[4:])), le.Uint64(header[8:])
-	if headerSize < entryHeaderSize || headerSize > left || payloadSize > left-headerSize || le.Uint32(header[0x1c:]) > maxSM {
+	fits := entryHeaderSize <= headerSize && headerSize <= left && payloadSize <= left-headerSize
+	if !fits || le.Uint32(header[0x1c:]) > maxSM {
 		return 0
 	}
 	return headerSize + payloadSize

@@ -7,37 +7,27 @@ import (
 	"slices"
 )
 
-// A layout is what the ELF header says about how to read the rest.
-type layout struct {
-	order binary.ByteOrder
-	wide  bool // 64-bit
-
-	programOffset, programCount uint64
-	sectionOffset, sectionCount uint64
-	sectionNames                uint64 // index of the section that holds their names
-}
-
 // pick returns the size or offset that goes with the file's class.
-func (l *layout) pick(narrow, wide uint64) uint64 {
-	if l.wide {
+func (s *scanner) pick(narrow, wide uint64) uint64 {
+	if s.wide {
 		return wide
 	}
 	return narrow
 }
 
-func (l *layout) wordSize() uint64    { return l.pick(4, 8) }
-func (l *layout) programSize() uint64 { return l.pick(32, 56) }
-func (l *layout) sectionSize() uint64 { return l.pick(40, 64) }
+func (s *scanner) wordSize() uint64    { return s.pick(4, 8) }
+func (s *scanner) programSize() uint64 { return s.pick(32, 56) }
+func (s *scanner) sectionSize() uint64 { return s.pick(40, 64) }
 
-func (l *layout) u16(b []byte) uint64 { return uint64(l.order.Uint16(b)) }
-func (l *layout) u32(b []byte) uint64 { return uint64(l.order.Uint32(b)) }
+func (s *scanner) u16(b []byte) uint64 { return uint64(s.order.Uint16(b)) }
+func (s *scanner) u32(b []byte) uint64 { return uint64(s.order.Uint32(b)) }
 
 // word reads an address or a size.
-func (l *layout) word(b []byte) uint64 {
-	if l.wide {
-		return l.order.Uint64(b)
+func (s *scanner) word(b []byte) uint64 {
+	if s.wide {
+		return s.order.Uint64(b)
 	}
-	return l.u32(b)
+	return s.u32(b)
 }
 
 func hasMagic(head []byte) bool { return bytes.HasPrefix(head, []byte(elf.ELFMAG)) }
@@ -105,16 +95,16 @@ type program struct {
 	offset, address, fileSize, align uint64
 }
 
-func (l *layout) parsePrograms(table []byte) []program {
+func (s *scanner) parsePrograms(table []byte) []program {
 	var programs []program
-	for size := l.programSize(); uint64(len(table)) >= size; table = table[size:] {
+	for size := s.programSize(); uint64(len(table)) >= size; table = table[size:] {
 		programs = append(programs, program{
-			kind:     elf.ProgType(l.u32(table)),
-			flags:    elf.ProgFlag(l.u32(table[l.pick(24, 4):])),
-			offset:   l.word(table[l.pick(4, 8):]),
-			address:  l.word(table[l.pick(8, 16):]),
-			fileSize: l.word(table[l.pick(16, 32):]),
-			align:    l.word(table[l.pick(28, 48):]),
+			kind:     elf.ProgType(s.u32(table)),
+			flags:    elf.ProgFlag(s.u32(table[s.pick(24, 4):])),
+			offset:   s.word(table[s.pick(4, 8):]),
+			address:  s.word(table[s.pick(8, 16):]),
+			fileSize: s.word(table[s.pick(16, 32):]),
+			align:    s.word(table[s.pick(28, 48):]),
 		})
 	}
 	return programs

@@ -88,7 +88,8 @@ func compareWithDebugELF(t *testing.T, name string) bool {
 		t.Errorf("%s: %d exports differ from debug/elf's %d", name, len(got), len(defined))
 	}
 	for _, i := range o.Imports {
-		if i.Lazy = false; !known[i] {
+		i.Lazy = false
+		if !known[i] {
 			t.Errorf("%s: debug/elf has no import %+v", name, i)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -84,7 +85,13 @@ type scanner struct {
 	size       uint64
 	maxSymbols uint64
 
-	layout
+	// From the ELF header.
+	order                       binary.ByteOrder
+	wide                        bool // 64-bit
+	programOffset, programCount uint64
+	sectionOffset, sectionCount uint64
+	sectionNames                uint64 // index of the section that holds their names
+
 	identityFault error // counts only if the file turns out to be a library
 
 	programs []program
@@ -195,7 +202,8 @@ func (s *scanner) keep(in *stream, end uint64) error {
 				continue
 			}
 			// Reading ahead may have moved the window.
-			if window, err = in.peek(fatBinaryAlignment); err != nil {
+			window, err = in.peek(fatBinaryAlignment)
+			if err != nil {
 				return err
 			}
 			plain = len(window)

@@ -117,7 +117,8 @@ func libraryNameAt(data []byte, at int) []byte {
 	for end < len(data) && end-at < maxLibraryNameBytes && isNameByte(data[end]) {
 		end++
 	}
-	if end == len(data) || data[end] != 0 || end > at+len(".so") && !strings.ContainsRune(".%", rune(data[at+len(".so")])) {
+	isOtherWord := end > at+len(".so") && !strings.ContainsRune(".%", rune(data[at+len(".so")])) // such as ".socket"
+	if end == len(data) || data[end] != 0 || isOtherWord {
 		return nil
 	}
 	start := at
@@ -129,7 +130,9 @@ func libraryNameAt(data []byte, at int) []byte {
 	if i < 0 || i > 2 || start > 0 && data[start-1] == ' ' {
 		return nil
 	}
-	if i > 0 && (start == 0 || data[start-1] == 0 || data[start-1] == '/') && 'a' <= data[start+i-1] && data[start+i-1] <= 'z' {
+	startsName := start == 0 || data[start-1] == 0 || data[start-1] == '/'
+	followsLetter := i > 0 && 'a' <= data[start+i-1] && data[start+i-1] <= 'z'
+	if startsName && followsLetter {
 		return nil // such as "zlib.so"
 	}
 	return data[start+i : end]
@@ -173,7 +176,8 @@ func (s *scanner) readLoaderStrings(spans []span) error {
 			start--
 		}
 		text := data[start:end]
-		if len(text) > 1 && len(text) <= maxLoaderStringBytes && len(o.LoaderStrings) < maxLoaderStrings && loaderString.Match(text) {
+		fits := len(text) <= maxLoaderStringBytes && len(o.LoaderStrings) < maxLoaderStrings
+		if len(text) > 1 && fits && loaderString.Match(text) {
 			o.LoaderStrings = append(o.LoaderStrings, string(text))
 		}
 	})

@@ -42,13 +42,13 @@ type symbol struct {
 	section           elf.SectionIndex
 }
 
-func (l *layout) symbolSize() uint64 { return l.pick(16, 24) }
+func (s *scanner) symbolSize() uint64 { return s.pick(16, 24) }
 
-func (l *layout) parseSymbol(b []byte) symbol {
-	rest := b[l.pick(12, 4):]
+func (s *scanner) parseSymbol(b []byte) symbol {
+	rest := b[s.pick(12, 4):]
 	return symbol{
-		name: l.u32(b), value: l.word(b[l.wordSize():]), size: l.word(b[2*l.wordSize():]),
-		info: rest[0], other: rest[1], section: elf.SectionIndex(l.u16(rest[2:])),
+		name: s.u32(b), value: s.word(b[s.wordSize():]), size: s.word(b[2*s.wordSize():]),
+		info: rest[0], other: rest[1], section: elf.SectionIndex(s.u16(rest[2:])),
 	}
 }
 
@@ -84,7 +84,8 @@ func (d *dynamic) readSymbols() error {
 	}
 	var versyms []byte
 	if d.has(elf.DT_VERSYM) {
-		if versyms, err = d.mapped("the table of symbol versions", d.tags[elf.DT_VERSYM], 2*count); err != nil {
+		versyms, err = d.mapped("the table of symbol versions", d.tags[elf.DT_VERSYM], 2*count)
+		if err != nil {
 			return err
 		}
 	}
@@ -108,7 +109,8 @@ func (d *dynamic) readSymbols() error {
 			return err
 		}
 		// Names can overlap in the table, so its size does not bound their sum.
-		if nameBytes += uint64(len(name)); nameBytes > d.maxNameBytes() {
+		nameBytes += uint64(len(name))
+		if nameBytes > d.maxNameBytes() {
 			return d.tooManyNameBytes()
 		}
 		var versym uint16
@@ -241,7 +243,8 @@ func (d *dynamic) readRelocations() ([]use, error) {
 
 // eachRecord visits a table that may be too large to hold at once.
 func (s *scanner) eachRecord(what string, address, size, recordSize uint64, visit func([]byte) error) error {
-	if size -= size % recordSize; size == 0 {
+	size -= size % recordSize
+	if size == 0 {
 		return nil
 	}
 	offset, err := s.offsetOf(what, address)

@@ -42,7 +42,8 @@ func readMembers[T any](ctx context.Context, stream io.Reader, read func(name st
 		delete(m.links, name)
 		switch h.Typeflag {
 		case tar.TypeReg:
-			if m.files[name], err = read(name, h.Size, archive); err != nil {
+			m.files[name], err = read(name, h.Size, archive)
+			if err != nil {
 				return m, archiveError(err, count+1)
 			}
 		case tar.TypeSymlink:

@@ -58,7 +58,8 @@ func (r *reader) openBundle(files bundle, tag string) (o origin, err error) {
 	}
 
 	var saved []savedImage
-	if err = readJSON(files, dockerIndex, &saved); err == nil && len(saved) > 0 && (noSuchTag == nil || tag != "") {
+	err = readJSON(files, dockerIndex, &saved)
+	if err == nil && len(saved) > 0 && (noSuchTag == nil || tag != "") {
 		return selectSaved(files, saved, tag)
 	}
 	switch {

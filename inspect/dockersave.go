@@ -34,7 +34,8 @@ func selectSaved(files bundle, images []savedImage, tag string) (origin, error) 
 	var names []string
 	for i, image := range images {
 		position := "@" + strconv.Itoa(i)
-		if names = append(names, image.RepoTags...); len(image.RepoTags) == 0 {
+		names = append(names, image.RepoTags...)
+		if len(image.RepoTags) == 0 {
 			names = append(names, position)
 		}
 		if tag == "" || tag == position || slices.ContainsFunc(image.RepoTags, func(stored string) bool { return sameName(tag, stored) }) {
@@ -60,7 +61,8 @@ func (o *dockerSave) plan(context.Context, string) (*plan, error) {
 		file = memberName(file)
 		want, unpacked := digestInName(file), false
 		if want == "" {
-			if want, err = manifest.DigestOf(v1.Descriptor{Digest: image.DiffIDs[i]}); err != nil {
+			want, err = manifest.DigestOf(v1.Descriptor{Digest: image.DiffIDs[i]})
+			if err != nil {
 				return nil, err
 			}
 			unpacked = true

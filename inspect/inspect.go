@@ -151,7 +151,8 @@ type Source struct {
 func NewSource(ctx context.Context, reference string, opts Options) (*Source, error) {
 	s := &Source{reference: reference, reader: newReader(opts), opened: make(map[string]*Image)}
 	var err error
-	if s.origin, err = s.reader.locate(ctx, reference); err != nil {
+	s.origin, err = s.reader.locate(ctx, reference)
+	if err != nil {
 		s.reader.trimCache()
 		return nil, s.wrap(ctx, err)
 	}

@@ -253,7 +253,8 @@ func TestDamagedArchives(t *testing.T) {
 	change := func(members []member, suffix string, data []byte) []byte {
 		members = slices.Clone(members)
 		i := slices.IndexFunc(members, func(m member) bool { return strings.HasSuffix(m.name, suffix) })
-		if members[i].data = data; data == nil {
+		members[i].data = data
+		if data == nil {
 			members = slices.Delete(members, i, i+1)
 		}
 		return archiveOf(members...)

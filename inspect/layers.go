@@ -71,7 +71,8 @@ func (r *reader) read(ctx context.Context, p *plan) (*facts.Image, error) {
 		return nil, err
 	}
 	image := &facts.Image{Digest: p.image.Digest, Platform: p.image.Platform.String(), Config: p.image.Config, Layers: p.image.Steps}
-	if image.Tree, image.NotChecked, err = layer.Merge(ctx, packs, budget); err != nil {
+	image.Tree, image.NotChecked, err = layer.Merge(ctx, packs, budget)
+	if err != nil {
 		return nil, err
 	}
 	for i, pack := range packs {
@@ -108,7 +109,8 @@ func (r *reader) readLayers(ctx context.Context, blobs []*blob, budget *layer.Bu
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			if b.pack, err = r.readLayer(ctx, b, budget); err != nil {
+			b.pack, err = r.readLayer(ctx, b, budget)
+			if err != nil {
 				return b.describe(err)
 			}
 			r.report(b, b.size, true)
@@ -121,7 +123,8 @@ func (r *reader) readLayers(ctx context.Context, blobs []*blob, budget *layer.Bu
 	packs := make([]*layer.Pack, len(blobs))
 	for i, b := range blobs {
 		first := byDigest[b.digest]
-		if packs[i] = first.pack; first == b {
+		packs[i] = first.pack
+		if first == b {
 			continue
 		}
 		if err := budget.Admit(first.pack); err != nil { // a repeat is merged again
@@ -224,7 +227,8 @@ type progressReader struct {
 
 func (p *progressReader) Read(into []byte) (int, error) {
 	n, err := p.body.Read(into)
-	if p.done += int64(n); time.Since(p.reported) >= 100*time.Millisecond {
+	p.done += int64(n)
+	if time.Since(p.reported) >= 100*time.Millisecond {
 		p.reported = time.Now()
 		p.reader.report(p.blob, p.done, false)
 	}

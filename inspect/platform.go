@@ -24,7 +24,8 @@ func guessPlatform(tree *facts.Tree) string {
 			continue
 		}
 		if arch := architectures[f.Summary().Machine]; arch != "" {
-			if votes[arch]++; votes[arch] > votes[best] {
+			votes[arch]++
+			if votes[arch] > votes[best] {
 				best = arch
 			}
 		}

@@ -50,14 +50,16 @@ func (r *reader) locate(ctx context.Context, reference string) (origin, error) {
 
 	// A folder that happens to be named like an image, such as ./nginx, does not hide that image.
 	path, tag := splitTag(reference)
-	if info, err := os.Stat(path); err == nil && (isLayout(path) || !info.IsDir() && (tag == "" || looksLikePath(path))) || looksLikePath(path) {
+	info, statErr := os.Stat(path)
+	isFile, isDir := statErr == nil && !info.IsDir(), statErr == nil && info.IsDir()
+	if looksLikePath(path) || isLayout(path) || isFile && tag == "" {
 		return r.openPath(ctx, path, tag)
 	}
 	if exists(filepath.Join(reference, "etc")) && exists(filepath.Join(reference, "usr")) {
 		return nil, notALayout(reference)
 	}
 	o, err := r.openRegistry(ctx, reference)
-	if info, statErr := os.Stat(path); err != nil && statErr == nil && info.IsDir() {
+	if err != nil && isDir {
 		err = fmt.Errorf("%w. It was taken for an image's name, since %w", err, notALayout(path))
 	}
 	return o, err
@@ -69,7 +71,7 @@ var (
 	userInfo       = regexp.MustCompile(`^(\w+://)?[^/@:]+:[^/@]+@([^/:]+(:\d+)?/)`)
 )
 
-// withoutPassword covers the slip of writing user:password@registry/repo.
+// withoutPassword covers the mistake of writing user:password@registry/repo.
 func withoutPassword(reference string) string {
 	return userInfo.ReplaceAllString(reference, "$1***@$2")
 }

@@ -97,7 +97,8 @@ func (s *stream) take(ctx context.Context, name string, size int64, content io.R
 	head, _ := buffered.Peek(512)
 	// A tar header may start with a bracket too, but unlike JSON it has zeros in it.
 	start := bytes.TrimLeft(head, " \t\r\n")
-	if len(start) > 0 && (start[0] == '{' || start[0] == '[') && bytes.IndexByte(head, 0) < 0 {
+	opensJSON := len(start) > 0 && (start[0] == '{' || start[0] == '[')
+	if opensJSON && bytes.IndexByte(head, 0) < 0 {
 		if size > manifest.MaxSize || s.kept+size > maxStreamedJSON {
 			m.err = fmt.Errorf("%.200s is too large to be an image's manifest or config", name)
 			return m, nil
@@ -108,7 +109,8 @@ func (s *stream) take(ctx context.Context, name string, size int64, content io.R
 		return m, err
 	}
 	stated := digestInName(name)
-	if stated == "" && !strings.Contains(name, ".tar") && !strings.HasSuffix(name, ".tgz") && !isTarOrCompressed(head) {
+	namedAsLayer := stated != "" || strings.Contains(name, ".tar") || strings.HasSuffix(name, ".tgz")
+	if !namedAsLayer && !isTarOrCompressed(head) {
 		m.err = fmt.Errorf("%.200s is neither JSON nor a layer", name)
 		return m, nil
 	}
@@ -126,8 +128,11 @@ func (s *stream) take(ctx context.Context, name string, size int64, content io.R
 	if m.pack != nil {
 		m.digest, b.progress.Cached = stated, true
 		m.err = s.budget.Admit(m.pack)
-	} else if m.pack, m.digest, m.err = s.reader.scanBlob(ctx, b, algorithm, s.budget); m.err == nil {
-		s.reader.store(m.digest, m.pack)
+	} else {
+		m.pack, m.digest, m.err = s.reader.scanBlob(ctx, b, algorithm, s.budget)
+		if m.err == nil {
+			s.reader.store(m.digest, m.pack)
+		}
 	}
 	s.reader.report(b, size, true)
 	if errors.Is(m.err, ErrLimit) {

@@ -108,10 +108,12 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, reference string) error {
 	}
 	req.Reference, req.Rules.ListLoaded = reference, f.loaded
 	req.GPUCode = slices.ContainsFunc(outputs, func(o outputFlags) bool { return o.format == string(report.HTML) })
-	if req.Baseline, err = loadBaseline(settings.Baseline); err != nil {
+	req.Baseline, err = loadBaseline(settings.Baseline)
+	if err != nil {
 		return err
 	}
-	if req.Dockerfile, err = loadDockerfile(settings.Dockerfile); err != nil {
+	req.Dockerfile, err = loadDockerfile(settings.Dockerfile)
+	if err != nil {
 		return err
 	}
 	var r *report.Report
@@ -165,7 +167,9 @@ func (f *checkFlags) outputs() ([]outputFlags, error) {
 			name = o.file
 			file, _ = filepath.Abs(o.file) // It could be checked, so it has one.
 		}
-		if other, taken := formats[file]; taken && (other != o.format || o.toStdout()) && o.file != os.DevNull {
+		other, taken := formats[file]
+		harmless := o.file == os.DevNull || other == o.format && !o.toStdout()
+		if taken && !harmless {
 			return nil, usagef("%s would hold both the %s and the %s report", name, other, o.format)
 		}
 		formats[file] = o.format

@@ -63,7 +63,8 @@ func (a *app) diff(cmd *cobra.Command, f *diffFlags, references []string) error 
 	err = f.job.image.withTimeout(cmd.Context(), func(ctx context.Context) (err error) {
 		for i, name := range []string{"old", "new"} {
 			req.Reference = references[i]
-			if sides[i], err = diff.Examine(ctx, req, run); err != nil {
+			sides[i], err = diff.Examine(ctx, req, run)
+			if err != nil {
 				return fmt.Errorf("the %s image: %w", name, err)
 			}
 		}

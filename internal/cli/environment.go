@@ -46,7 +46,8 @@ func splitValues(flag *pflag.Flag, text string) []string {
 	}
 	var values []string
 	for value := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			values = append(values, value)
 		}
 	}

@@ -40,7 +40,8 @@ func loadDockerfile(path string) (*check.Dockerfile, error) {
 		return nil, err
 	}
 	var file *dockerfile.File
-	if data, err = textfile.Decode(data); err == nil {
+	data, err = textfile.Decode(data)
+	if err == nil {
 		file, err = dockerfile.Parse(data)
 	}
 	if err != nil {

@@ -34,7 +34,8 @@ func newHostCaptureCommand(app *app) *cobra.Command {
 		Example: "  imgcheck host capture -o node.yaml",
 		Args:    args(),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if opts.Runtime, err = runtimeFlag(runtime); err != nil {
+			opts.Runtime, err = runtimeFlag(runtime)
+			if err != nil {
 				return err
 			}
 			profile, notes, err := discover.Capture(cmd.Context(), opts)
@@ -138,7 +139,8 @@ func newHostShowCommand(app *app) *cobra.Command {
 		Short:   "Print profiles as they are understood",
 		Example: "  imgcheck host show node.yaml\n  imgcheck host show --gpu \"RTX 4090\" --driver 550",
 		RunE: func(_ *cobra.Command, given []string) error {
-			if hosts.paths = append(hosts.paths, given...); !hosts.given() {
+			hosts.paths = append(hosts.paths, given...)
+			if !hosts.given() {
 				return usagef(`name a profile, or use --gpu and --driver; "imgcheck host capture" prints this machine's`)
 			}
 			profiles, err := hosts.load()

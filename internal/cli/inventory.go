@@ -51,12 +51,14 @@ func (a *app) inventory(cmd *cobra.Command, f *inventoryFlags, reference string)
 	err := a.withImage(cmd.Context(), &f.image, reference, host.Any(), func(ctx context.Context, image *inspect.Image) (err error) {
 		var results []rules.Result
 		if !f.installed {
-			if results, err = rules.Check(ctx, image, nil, rules.Options{ListLoaded: true}); err != nil {
+			results, err = rules.Check(ctx, image, nil, rules.Options{ListLoaded: true})
+			if err != nil {
 				return fmt.Errorf("%w; --installed does without following it", err)
 			}
 		}
 		img := (*facts.Handle)(image).Image()
-		if taken = inventory.Take(img, check.KnownLoaded(results)); img.Err() != nil {
+		taken = inventory.Take(img, check.KnownLoaded(results))
+		if img.Err() != nil {
 			return fmt.Errorf("reading the facts of %s: %w", reference, img.Err())
 		}
 		return nil

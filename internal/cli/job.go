@@ -116,9 +116,10 @@ func loadConfig(file string, named bool) (*config.Config, error) {
 			_, err := os.Lstat(name)
 			return !errors.Is(err, fs.ErrNotExist)
 		})
-		if file = ""; i >= 0 {
-			file = defaultConfigs[i]
+		if i < 0 {
+			return &config.Config{}, nil
 		}
+		file = defaultConfigs[i]
 	}
 	if file == "" {
 		return &config.Config{}, nil
@@ -151,7 +152,8 @@ func (a *app) runCheck(ctx context.Context, j *jobFlags, c *config.Config, req c
 		filled := rules.Mount{Path: mount.Path}
 		if mount.Dir != "" {
 			var err error
-			if filled.Image, err = inspect.Open(ctx, "dir:"+mount.Dir, inspect.Options{Limits: opts.Limits, NoCache: true}); err != nil {
+			filled.Image, err = inspect.Open(ctx, "dir:"+mount.Dir, inspect.Options{Limits: opts.Limits, NoCache: true})
+			if err != nil {
 				return nil, fmt.Errorf("reading the mount at %s: %w", mount.Path, err)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/suggest"
 )
 
-// A usageError is a slip on the command line. Its message is followed by where to find help.
+// A usageError is a mistake on the command line. Its message is followed by where to find help.
 type usageError struct{ error }
 
 func usagef(format string, values ...any) error { return usageError{fmt.Errorf(format, values...)} }
@@ -30,7 +30,7 @@ func args(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// closestCommand returns the subcommand that word is likely to be a slip for, or "".
+// closestCommand returns the subcommand that word is likely to be a typo for, or "".
 func closestCommand(parent *cobra.Command, word string) string {
 	if strings.ContainsAny(word, "/:@.") {
 		return ""
@@ -48,7 +48,7 @@ func commandNames(parent *cobra.Command) []string {
 	return names
 }
 
-// requireSubcommand makes a slip beneath a command such as "host" an error. cobra would print help and succeed.
+// requireSubcommand makes a typo beneath a command such as "host" an error. cobra would print help and succeed.
 func requireSubcommand(group *cobra.Command) {
 	if !group.HasSubCommands() || group.Runnable() {
 		return
@@ -70,7 +70,9 @@ func checkDashes(cmd *cobra.Command, given []string) error {
 			break
 		}
 		name, _, _ := strings.Cut(arg, "=")
-		if long, dashed := strings.CutPrefix(name, "-"); dashed && (cmd.Flags().Lookup(long) != nil || len(long) > 1 && long[0] == 'h') {
+		long, dashed := strings.CutPrefix(name, "-")
+		meantAsLong := cmd.Flags().Lookup(long) != nil || len(long) > 1 && long[0] == 'h'
+		if dashed && meantAsLong {
 			return usagef("unknown flag: %s; did you mean -%[1]s?", name)
 		}
 	}

@@ -56,7 +56,7 @@ type hostRow struct {
 }
 
 type card struct {
-	Cause
+	Cause           Cause
 	Number          int
 	Standing, Where string
 	Details         []detail
@@ -97,7 +97,7 @@ func writeHTML(out *bytes.Buffer, r *Report, opts Options) error {
 	for i, result := range r.Results {
 		row := hostRow{Result: result, About: r.host(i), Found: tallyOf(result).String(), Marks: make([]*card, len(p.Columns))}
 		for j := range p.Columns {
-			if slices.Contains(p.Columns[j].Hosts, result.Host) {
+			if slices.Contains(p.Columns[j].Cause.Hosts, result.Host) {
 				row.Marks[j] = &p.Columns[j]
 			}
 		}

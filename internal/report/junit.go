@@ -81,7 +81,8 @@ func (r *Report) junitSuite(result rules.Result, opts Options) junitSuite {
 	seen := map[string]int{}
 	for _, c := range alone.listed(opts) {
 		name := safetext.Line(strings.Join(strings.Fields(c.Rule+" "+c.Path+" "+c.Subject), " "))
-		if seen[name]++; seen[name] > 1 {
+		seen[name]++
+		if seen[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, seen[name]) // GitLab drops a case whose name it has seen.
 		}
 		test := junitCase{Class: class, Name: name}

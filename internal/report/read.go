@@ -34,7 +34,8 @@ func Read(data []byte) (*Report, error) {
 	for _, result := range r.Results {
 		for i := range result.Findings {
 			f := &result.Findings[i]
-			if f.Severity = rules.Severity(strings.ToLower(strings.TrimSpace(string(f.Severity)))); rank(f.Severity) < 0 {
+			f.Severity = rules.Severity(strings.ToLower(strings.TrimSpace(string(f.Severity))))
+			if rank(f.Severity) < 0 {
 				return nil, notAReport(fmt.Errorf("a finding has the severity %q", f.Severity))
 			}
 		}

@@ -48,7 +48,8 @@ func TestTranscripts(t *testing.T) {
 		"sample.github.txt":   render(sample(), GitHub, Options{}),
 		"sample.gitlab.json":  render(sample(), CodeQuality, Options{}),
 	} {
-		if file = "testdata/" + file; *update {
+		file = "testdata/" + file
+		if *update {
 			if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
 				t.Fatal(err)
 			}

@@ -20,7 +20,7 @@ func Write(path string, data []byte) error {
 	return describe(path, write(path, data))
 }
 
-// Check says whether [Write] can be expected to work, so that a slip is reported before a long job.
+// Check says whether [Write] can be expected to work, so that a mistake is reported before a long job.
 func Check(path string) error {
 	info, err := os.Stat(path)
 	if err == nil {
@@ -47,11 +47,13 @@ func write(path string, data []byte) error {
 	if exists && (!old.Mode().IsRegular() || isDescriptor(path)) {
 		return writeInPlace(path, data, os.O_APPEND)
 	}
-	if path, err = followLinks(path); err != nil {
+	path, err = followLinks(path)
+	if err != nil {
 		return err
 	}
 	err = replace(path, data, old)
-	if exists && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS)) {
+	irreplaceable := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS)
+	if exists && irreplaceable {
 		return writeInPlace(path, data, os.O_TRUNC)
 	}
 	return err
@@ -116,7 +118,8 @@ func writeInPlace(path string, data []byte, flag int) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err != nil && flag == os.O_TRUNC {
+	_, err = file.Write(data)
+	if err != nil && flag == os.O_TRUNC {
 		_ = file.Truncate(0) // Nobody takes an empty file for a report.
 	}
 	return errors.Join(err, file.Close())

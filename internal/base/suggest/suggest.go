@@ -31,7 +31,7 @@ func Closest(word string, candidates []string) string {
 	return best
 }
 
-// Hint returns the end of an error message about word: the likely slip, or else all the choices.
+// Hint returns the end of an error message about word: the likely typo, or else all the choices.
 func Hint(word string, candidates []string) string {
 	if closest := Closest(word, candidates); closest != "" {
 		return fmt.Sprintf("did you mean %q?", closest)

@@ -1,6 +1,6 @@
 // Package textfile reads files as people save them.
 //
-// [Decode] turns bytes into text. [Documents] reads YAML or JSON strictly, so that a slip is an [Error]
+// [Decode] turns bytes into text. [Documents] reads YAML or JSON strictly, so that a mistake is an [Error]
 // with its file, its line and a suggestion, while harmless differences of spelling are accepted.
 package textfile
 

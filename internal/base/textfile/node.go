@@ -219,7 +219,8 @@ func (n Node) CheckVersion(format string, known int) error {
 
 // Set parses text into target, unless it is blank.
 func Set[T any](target *T, text string, parse func(string) (T, error)) (err error) {
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		*target, err = parse(text)
 	}
 	return err

@@ -39,7 +39,8 @@ var moduleName = regexp.MustCompile(`^[\pL\pN_]+(\.[\pL\pN_]+)*$`)
 func ParseImports(text string) ([]string, error) {
 	var modules []string
 	for name := range strings.SplitSeq(text, ",") {
-		if name = strings.TrimSpace(name); !moduleName.MatchString(name) {
+		name = strings.TrimSpace(name)
+		if !moduleName.MatchString(name) {
 			return nil, fmt.Errorf("%q is not a Python module; give the name that follows \"import\", such as cv2 or torch.cuda", name)
 		}
 		modules = append(modules, name)
@@ -51,7 +52,8 @@ func ParseImports(text string) ([]string, error) {
 // runtime expands nothing either. The result is never nil.
 func ParseCommand(text string) ([]string, error) {
 	words := []string{}
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "[") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "[") {
 		if json.Unmarshal([]byte(text), &words) != nil {
 			return nil, errors.New(`a command that starts with "[" must be a JSON list of strings, such as ["python", "app.py"]`)
 		}

@@ -16,7 +16,8 @@ func (f *File) Locate(history []string) []int {
 		pairs, score := align(candidate.steps, records)
 		// A stage that extends the one that was built fits as well as it does, but has steps left over.
 		left := len(candidate.steps) - len(pairs)
-		if score > bestScore || score == bestScore && (score == 0 || left <= bestLeft) {
+		winsTie := score == 0 || left <= bestLeft
+		if score > bestScore || score == bestScore && winsTie {
 			best, bestPairs, bestScore, bestLeft = candidate, pairs, score, left
 		}
 	}

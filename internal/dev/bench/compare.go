@@ -63,7 +63,8 @@ func (b *bench) compare(ctx context.Context, s *subject) error {
 		if argv == nil {
 			continue
 		}
-		if others[tool], err = b.measure(ctx, nil, 0, argv...); err != nil {
+		others[tool], err = b.measure(ctx, nil, 0, argv...)
+		if err != nil {
 			return err
 		}
 		row(argv[0], others[tool])
@@ -134,15 +135,18 @@ func (b *bench) measureImgcheck(ctx context.Context, s *subject) (f figures, err
 		return c, err
 	}
 
-	if f.cold, err = repeat(b.runs, func() (_ cost, err error) {
-		if cacheDir, err = b.emptyDir("cache"); err != nil {
+	f.cold, err = repeat(b.runs, func() (_ cost, err error) {
+		cacheDir, err = b.emptyDir("cache")
+		if err != nil {
 			return cost{}, err
 		}
 		return check(s.reference, one)
-	}); err != nil {
+	})
+	if err != nil {
 		return f, err
 	}
-	if f.uncached, err = check(s.reference, one, "--no-cache"); err != nil {
+	f.uncached, err = check(s.reference, one, "--no-cache")
+	if err != nil {
 		return f, err
 	}
 	usage, _, err := cache.Cache{Dir: cacheDir}.Info()
@@ -157,13 +161,15 @@ func (b *bench) measureImgcheck(ctx context.Context, s *subject) (f figures, err
 		return f, errors.Join(err, errors.New("the registry's log does not show downloads"))
 	}
 
-	if f.cached, err = repeat(cachedRuns, func() (cost, error) { return check(s.reference, one) }); err != nil {
+	f.cached, err = repeat(cachedRuns, func() (cost, error) { return check(s.reference, one) })
+	if err != nil {
 		return f, err
 	}
-	if f.fleet, err = repeat(cachedRuns, func() (cost, error) { return check(s.reference, fifty) }); err != nil {
+	f.fleet, err = repeat(cachedRuns, func() (cost, error) { return check(s.reference, fifty) })
+	if err != nil {
 		return f, err
 	}
-	if f.rebuilt, err = repeat(cachedRuns, func() (cost, error) {
+	f.rebuilt, err = repeat(cachedRuns, func() (cost, error) {
 		now, _ := filepath.Glob(entries)
 		for _, entry := range now {
 			if !slices.Contains(before, entry) { // so that the top layer is new each time
@@ -171,10 +177,12 @@ func (b *bench) measureImgcheck(ctx context.Context, s *subject) (f figures, err
 			}
 		}
 		return check(s.rebuilt, one)
-	}); err != nil {
+	})
+	if err != nil {
 		return f, err
 	}
-	if f.downloads, err = b.registry.requestsFor(s.layers); err != nil {
+	f.downloads, err = b.registry.requestsFor(s.layers)
+	if err != nil {
 		return f, err
 	}
 	f.downloads -= requests

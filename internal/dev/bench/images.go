@@ -56,7 +56,8 @@ func (b *bench) prepare(ctx context.Context, source, variant string) (*subject, 
 		log.Printf("making the %s image", variant)
 		made := original
 		if variant != "gzip" {
-			if made, err = b.repack(ctx, original, variant); err != nil {
+			made, err = b.repack(ctx, original, variant)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -77,7 +78,8 @@ func (b *bench) prepare(ctx context.Context, source, variant string) (*subject, 
 	if err != nil {
 		return nil, err
 	}
-	if image, err = mutate.AppendLayers(image, top); err != nil {
+	image, err = mutate.AppendLayers(image, top)
+	if err != nil {
 		return nil, err
 	}
 	rebuilt := ref.Tag(ref.TagStr() + "-rebuilt")
@@ -147,7 +149,8 @@ func (r *repacker) copy(ctx context.Context, layer v1.Layer) error {
 	header, err := in.Next()
 	for err == nil && ctx.Err() == nil {
 		var out *layerFile
-		if out, err = r.create(); err != nil {
+		out, err = r.create()
+		if err != nil {
 			return err
 		}
 		for size := int64(0); err == nil && (r.zstd || size < splitAt); header, err = in.Next() {

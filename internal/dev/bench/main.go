@@ -57,10 +57,12 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context, source string, parts []string, prepareOnly bool) (err error) {
-	if b.work, err = filepath.Abs(b.work); err != nil {
+	b.work, err = filepath.Abs(b.work)
+	if err != nil {
 		return err
 	}
-	if b.registry, err = startRegistry(ctx, filepath.Join(b.work, "registry")); err != nil {
+	b.registry, err = startRegistry(ctx, filepath.Join(b.work, "registry"))
+	if err != nil {
 		return err
 	}
 	defer b.registry.stop()

@@ -86,7 +86,8 @@ func repeat(runs int, once func() (cost, error)) (cost, error) {
 	var memory, temp int64
 	for i := range costs {
 		var err error
-		if costs[i], err = once(); err != nil {
+		costs[i], err = once()
+		if err != nil {
 			return cost{}, err
 		}
 		memory, temp = max(memory, costs[i].memory), max(temp, costs[i].temp)

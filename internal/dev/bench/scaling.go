@@ -45,7 +45,8 @@ func (b *bench) scale(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if costs[i], err = repeat(b.runs, func() (cost, error) { return b.measure(ctx, nil, 0, b.imgcheck, "oci:"+dir, "--no-cache") }); err != nil {
+			costs[i], err = repeat(b.runs, func() (cost, error) { return b.measure(ctx, nil, 0, b.imgcheck, "oci:"+dir, "--no-cache") })
+			if err != nil {
 				return err
 			}
 		}
@@ -125,7 +126,8 @@ func withPackages(layers, filesEach int) (v1.Image, error) {
 		if err != nil {
 			return nil, err
 		}
-		if image, err = mutate.AppendLayers(image, layer); err != nil {
+		image, err = mutate.AppendLayers(image, layer)
+		if err != nil {
 			return nil, err
 		}
 	}

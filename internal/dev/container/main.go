@@ -120,7 +120,8 @@ func rootLayer(binary, certificates []byte) (v1.Layer, error) {
 	add("/etc/passwd", 0o644, 0, fmt.Appendf(nil, "imgcheck:x:%d:%[1]d::/home/imgcheck:/sbin/nologin\n", user))
 	add(certificatesPath, 0o644, 0, certificates)
 	add(program, 0o755, 0, binary)
-	if err = cmp.Or(err, writer.Close()); err != nil {
+	err = cmp.Or(err, writer.Close())
+	if err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }

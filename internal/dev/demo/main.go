@@ -40,7 +40,8 @@ func build(demo, out string) error {
 			whole.Files = append(whole.Files, part.Files...)
 		}
 		var err error
-		if images[i], err = testimage.Parse(&whole); err != nil {
+		images[i], err = testimage.Parse(&whole)
+		if err != nil {
 			return fmt.Errorf("%s: %w", tag.name, err)
 		}
 	}

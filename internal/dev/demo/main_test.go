@@ -49,7 +49,8 @@ func TestDockerfilesMatchHistory(t *testing.T) {
 		must(t, err)
 		var written, recorded []string
 		for line := range strings.Lines(string(text)) {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' {
 				written = append(written, asRecorded.Replace(line))
 			}
 		}

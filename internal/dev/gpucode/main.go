@@ -59,7 +59,8 @@ func compare(program, root string) (bool, error) {
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", f.Path, err)
 		}
-		if files++; len(theirs) > 0 {
+		files++
+		if len(theirs) > 0 {
 			withCode++
 		}
 		if got := slices.Sorted(slices.Values(ours[f.Path])); !slices.Equal(got, theirs) {

@@ -49,7 +49,8 @@ func (s store) publish(img image) (int64, error) {
 		manifest.Layers = append(manifest.Layers, v1.Descriptor{MediaType: types.OCILayerZStd, Digest: hashOf(packed.Digest), Size: packed.Size})
 	}
 	var err error
-	if manifest.Config, err = putDocument(s, types.OCIConfigJSON, config); err != nil {
+	manifest.Config, err = putDocument(s, types.OCIConfigJSON, config)
+	if err != nil {
 		return 0, err
 	}
 	tagged, err := putDocument(s, types.OCIManifestSchema1, manifest)

@@ -79,13 +79,15 @@ func (s store) score(images []image, imgcheck string, listFiles bool) error {
 func (s store) scoreOne(img image, imgcheck string) (row, error) {
 	r := row{image: img}
 	var err error
-	if r.truth, err = s.truthOf(img); err != nil {
+	r.truth, err = s.truthOf(img)
+	if err != nil {
 		return r, err
 	}
 	if err := r.truth.Run.confirms(img); err != nil {
 		return r, err
 	}
-	if r.report, err = s.check(img, imgcheck); err != nil {
+	r.report, err = s.check(img, imgcheck)
+	if err != nil {
 		return r, err
 	}
 	r.wrong = r.report.judge(img.fault)

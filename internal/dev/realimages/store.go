@@ -91,10 +91,12 @@ func (s store) makeTree(l *layer, dir string) error {
 		return err
 	}
 
-	if box.Layers, err = s.trees(l.on); err != nil {
+	box.Layers, err = s.trees(l.on)
+	if err != nil {
 		return err
 	}
-	if box.Stage, err = s.trees(l.from); err != nil {
+	box.Stage, err = s.trees(l.from)
+	if err != nil {
 		return err
 	}
 	start := time.Now()
@@ -123,7 +125,8 @@ func (s store) blob(l *layer) (blob, error) {
 	}
 	partial := s.path("scratch", l.key()+".zst")
 	defer discard(partial)
-	if packed, err = pack(dirs[0], partial); err != nil {
+	packed, err = pack(dirs[0], partial)
+	if err != nil {
 		return blob{}, fmt.Errorf("packing layer %s: %w", l.name, err)
 	}
 	if err := os.Rename(partial, s.blobPath(packed.Digest)); err != nil {

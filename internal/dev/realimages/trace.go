@@ -127,7 +127,8 @@ func codeFiles(text, root string) []string {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		_, file, inside := strings.Cut(strings.TrimSpace(line), root+"/")
-		if inside && len(fields) > 5 && strings.Contains(fields[1], "x") && !strings.HasSuffix(file, " (deleted)") {
+		executable := len(fields) > 5 && strings.Contains(fields[1], "x")
+		if inside && executable && !strings.HasSuffix(file, " (deleted)") {
 			files["/"+file] = true
 		}
 	}

@@ -82,10 +82,12 @@ func (b sandbox) observe() error {
 	}
 	var t truth
 	var err error
-	if t.Ldd, err = b.sweep(); err != nil {
+	t.Ldd, err = b.sweep()
+	if err != nil {
 		return fmt.Errorf("ldd: %w", err)
 	}
-	if t.Run, err = b.trace(); err != nil {
+	t.Run, err = b.trace()
+	if err != nil {
 		return fmt.Errorf("tracing: %w", err)
 	}
 	for program, files := range t.Run.Mapped {

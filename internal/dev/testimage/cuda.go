@@ -85,7 +85,8 @@ func VersionFunction(m elf.Machine, name string, value uint32) Definition {
 	var code buffer
 	if m == elf.EM_AARCH64 {
 		load := func(register, v uint64) {
-			if code.u32(0x52800000 | v&0xffff<<5 | register); v > 0xffff { // mov
+			code.u32(0x52800000 | v&0xffff<<5 | register)
+			if v > 0xffff { // mov
 				code.u32(0x72a00000 | v>>16<<5 | register) // movk, lsl 16
 			}
 		}

@@ -35,7 +35,8 @@ func (i *Image) WriteLayout(dir string) error {
 func (i *Image) AddToLayout(dir, tag string) error {
 	p, err := layout.FromPath(dir)
 	if err != nil {
-		if p, err = layout.Write(dir, empty.Index); err != nil {
+		p, err = layout.Write(dir, empty.Index)
+		if err != nil {
 			return err
 		}
 	}
@@ -58,7 +59,8 @@ func (b *builder) image() (*Image, error) {
 		if err != nil {
 			return nil, err
 		}
-		if image, err = mutate.AppendLayers(image, layer); err != nil {
+		image, err = mutate.AppendLayers(image, layer)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +70,8 @@ func (b *builder) image() (*Image, error) {
 	}
 	config.OS, config.Architecture, config.Variant = platform.OS, platform.Architecture, platform.Variant
 	config.Config, config.History = b.config, b.history
-	if image, err = mutate.ConfigFile(image, config); err != nil {
+	image, err = mutate.ConfigFile(image, config)
+	if err != nil {
 		return nil, err
 	}
 	return &Image{image, platform}, nil

@@ -30,7 +30,8 @@ func (b *builder) ldconfig(first []string) {
 		scanned[resolved] = true
 		for _, p := range slices.Backward(paths) {
 			name, target := path.Base(p), b.stat(p)
-			if path.Dir(p) != resolved || !strings.Contains(name, ".so") || target == nil || target.elf == nil || target.elf.Truncate > 0 {
+			isSoundELF := target != nil && target.elf != nil && target.elf.Truncate <= 0
+			if path.Dir(p) != resolved || !strings.Contains(name, ".so") || !isSoundELF {
 				continue
 			}
 			soname := cmp.Or(target.elf.Soname, name)

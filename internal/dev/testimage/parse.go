@@ -139,7 +139,8 @@ func (b *builder) file(words []string, body []byte) (err error) {
 		}
 		e.mode, e.data, e.elf = 0o755, description.Bytes(), &description
 	case take("hex"):
-		if e.data, err = hex.DecodeString(strings.Join(strings.Fields(string(body)), "")); err != nil {
+		e.data, err = hex.DecodeString(strings.Join(strings.Fields(string(body)), ""))
+		if err != nil {
 			return err
 		}
 	case strings.HasSuffix(e.path, "/"):
@@ -169,7 +170,8 @@ func (b *builder) file(words []string, body []byte) (err error) {
 // add puts e into the current layer, after any folders that it needs.
 func (b *builder) add(e *entry) {
 	dir, name := path.Split(path.Clean(e.path))
-	if dir = b.resolve(dir); dir != "/" && b.files[dir] == nil {
+	dir = b.resolve(dir)
+	if dir != "/" && b.files[dir] == nil {
 		b.add(&entry{path: dir, kind: tar.TypeDir, mode: 0o755})
 	}
 	e.path = path.Join(dir, name)
@@ -223,7 +225,8 @@ func (b *builder) resolve(name string) string {
 		next := path.Join(at, element)
 		if e := b.files[next]; e != nil && e.kind == tar.TypeSymlink && links < maxLinks {
 			links++
-			if name = e.link + "/" + name; path.IsAbs(name) {
+			name = e.link + "/" + name
+			if path.IsAbs(name) {
 				at = "/"
 			}
 			continue

@@ -134,7 +134,8 @@ func (p *elfParser) compound(keyword, rest string, words []string) (err error) {
 	case "fatbin", "embedded-fatbin":
 		entries := make([]GPUCode, len(words))
 		for i, word := range words {
-			if entries[i], err = parseGPUCode(word); err != nil {
+			entries[i], err = parseGPUCode(word)
+			if err != nil {
 				return err
 			}
 		}

@@ -229,7 +229,8 @@ func (w *writer) addVersions(names *stringTable, tag func(elf.DynTag, uint64)) {
 		var files []string
 		byFile := map[string][]int{}
 		for i, need := range w.VersionNeeds {
-			if byFile[need.File] = append(byFile[need.File], i); len(byFile[need.File]) == 1 {
+			byFile[need.File] = append(byFile[need.File], i)
+			if len(byFile[need.File]) == 1 {
 				files = append(files, need.File)
 			}
 		}

@@ -78,11 +78,13 @@ type Policy struct {
 func (c Cache) Prune(keep Policy) (removed, kept Usage, err error) {
 	files, err := c.list()
 	for _, file := range files {
+		wanted := (isCurrent(file) || keep.OtherVersions) && !file.ModTime().Before(keep.UsedSince)
+		fits := keep.Bytes > 0 && kept.Bytes+file.Size() <= keep.Bytes
 		if strings.HasPrefix(file.Name(), tempPrefix) {
 			if time.Since(file.ModTime()) < abandonedAfter {
 				continue
 			}
-		} else if (isCurrent(file) || keep.OtherVersions) && !file.ModTime().Before(keep.UsedSince) && kept.Bytes+file.Size() <= keep.Bytes && keep.Bytes > 0 {
+		} else if wanted && fits {
 			kept.add(file)
 			continue
 		}

@@ -30,7 +30,8 @@ func (t *Tree) Add(f *File) (replaced *File) {
 	}
 	n := &node{file: f, writer: t.writer}
 	if old := parent.children[name]; old != nil {
-		if replaced = old.file; replaced.IsDir() && f.IsDir() {
+		replaced = old.file
+		if replaced.IsDir() && f.IsDir() {
 			n.children, n.writer = old.children, old.writer
 		}
 	}
@@ -92,7 +93,8 @@ func (t *Tree) makeDir(name string, layer int) *node {
 	t.root = t.own(t.root)
 	var last *node
 	dir, err := t.resolve(name, true, func(dir *node, element string, mayFollow bool) *node {
-		if last = dir; len(dir.file.Path) > t.MaxPath {
+		last = dir
+		if len(dir.file.Path) > t.MaxPath {
 			return nil // else a chain of links to absent folders could imply gigabytes of paths
 		}
 		return t.enter(dir, element, mayFollow, layer)

@@ -63,7 +63,8 @@ func (i *Image) Owner(f *File) *Package {
 			continue
 		}
 		// Of wheels that list one path, the one whose size fits wrote it last.
-		if best == nil || c.pkg.Manager == best.pkg.Manager && c.size == f.Size && best.size != f.Size {
+		wroteLast := best != nil && c.pkg.Manager == best.pkg.Manager && c.size == f.Size && best.size != f.Size
+		if best == nil || wroteLast {
 			best = c
 		}
 	}
@@ -106,7 +107,8 @@ func findOwners(tree *Tree) *owners {
 	var databases []*File
 	count := 0
 	tree.root.walk(func(f *File) {
-		if count++; f.has(KindRecords) {
+		count++
+		if f.has(KindRecords) {
 			databases = append(databases, f)
 		}
 	})
@@ -116,12 +118,14 @@ func findOwners(tree *Tree) *owners {
 	sources := make([]pkgdb.Source, len(databases))
 	for n, f := range databases {
 		sources[n] = pkgdb.Source{Path: f.Path, Layer: f.Layer, Records: f.records()}
-		if o.budget -= pkgdb.Weight(sources[n].Records); o.budget < 0 {
+		o.budget -= pkgdb.Weight(sources[n].Records)
+		if o.budget < 0 {
 			return o
 		}
 	}
 	for _, installed := range pkgdb.Assemble(sources) {
-		if o.budget -= len(installed.Files); o.budget < 0 {
+		o.budget -= len(installed.Files)
+		if o.budget < 0 {
 			break
 		}
 		o.add(tree, installed)
@@ -161,12 +165,14 @@ func (o *owners) add(tree *Tree, in pkgdb.Installed) {
 	for _, entry := range in.Files {
 		parent, name := path.Split(entry.Path)
 		if parent != dirName { // lists come folder by folder
-			if dirName = parent; !path.IsAbs(parent) {
+			dirName = parent
+			if !path.IsAbs(parent) {
 				parent = in.Base + "/" + parent
 			}
 			before := tree.Detours()
 			dir, _ = tree.lookup(parent, true)
-			if o.budget -= int(tree.Detours()-before) / ordinarySteps; o.budget < 0 {
+			o.budget -= int(tree.Detours()-before) / ordinarySteps
+			if o.budget < 0 {
 				return
 			}
 		}
@@ -182,7 +188,8 @@ func (o *owners) add(tree *Tree, in pkgdb.Installed) {
 			take(f, pkgdb.UnknownSize)
 		}
 		for f := range tree.Under(root) {
-			if o.budget--; o.budget < 0 {
+			o.budget--
+			if o.budget < 0 {
 				return
 			}
 			take(f, pkgdb.UnknownSize)

@@ -61,7 +61,8 @@ func (t *Tree) resolve(name string, followLast bool, step stepper) (*node, error
 			stack = append(stack, child)
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return nil, ErrLoop
 		}
 		target := child.file.Link

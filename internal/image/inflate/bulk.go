@@ -20,7 +20,8 @@ func (d *decoder) decodeBulkPortable() {
 				if left == 0 {
 					break
 				}
-				if e = t.litLen[b%(1<<litLenBits)]; !e.isLiteral() {
+				e = t.litLen[b%(1<<litLenBits)]
+				if !e.isLiteral() {
 					break
 				}
 			}

@@ -57,9 +57,10 @@ func (in *input) readSource(n int) {
 		var got int
 		got, in.err = in.src.Read(in.buf[in.end:inputSize])
 		in.end += got
+		emptyReads++
 		if got > 0 {
 			emptyReads = 0
-		} else if emptyReads++; emptyReads == maxEmptyReads && in.err == nil {
+		} else if emptyReads == maxEmptyReads && in.err == nil {
 			in.err = io.ErrNoProgress
 		}
 	}

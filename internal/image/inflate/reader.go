@@ -130,7 +130,8 @@ func (z *Reader) step() (err error) {
 		err = z.copyStored()
 	case inHuffmanBlock:
 		var ended bool
-		if ended, err = z.decodeHuffman(); ended {
+		ended, err = z.decodeHuffman()
+		if ended {
 			z.endBlock()
 		}
 	}

@@ -225,7 +225,8 @@ func (b *builder) store(index int, c *facts.Content, problem string) error {
 	var data []byte
 	if it.kinds != 0 {
 		var err error
-		if data, err = encodeContent(c); err != nil {
+		data, err = encodeContent(c)
+		if err != nil {
 			return err
 		}
 		if len(data) > maxBlockSize {
@@ -282,7 +283,8 @@ func (b *builder) place(index int, it item, data []byte) (full *openBlock) {
 	}
 	it.block, it.offset = int32(open.index), int32(len(open.data))
 	b.pack.items[index] = it
-	if open.data = append(open.data, data...); len(open.data) < blockSize {
+	open.data = append(open.data, data...)
+	if len(open.data) < blockSize {
 		return nil
 	}
 	delete(b.open, kind)

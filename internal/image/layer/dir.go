@@ -71,7 +71,8 @@ func (w *dirWalker) visit(dir *os.Root, name, full string) error {
 		}
 		return w.walk(sub, full)
 	case info.Mode()&fs.ModeSymlink != 0:
-		if e.link, err = dir.Readlink(name); err != nil {
+		e.link, err = dir.Readlink(name)
+		if err != nil {
 			return fmt.Errorf("%s: %w", full, err)
 		}
 		e.size = int64(len(e.link))
@@ -113,7 +114,9 @@ func (w *dirWalker) unreadable(e entry, err error) error {
 		return fmt.Errorf("%s: %w", e.path, err)
 	}
 	top, _, _ := strings.Cut(e.path[1:], "/")
-	if !privateToRoot[top] && !strings.HasPrefix(e.path, "/usr/share/") || e.mode.IsRegular() && (e.mode&0o111 != 0 || strings.Contains(path.Base(e.path), ".so") || path.Ext(e.path) == ".py") {
+	expected := privateToRoot[top] || strings.HasPrefix(e.path, "/usr/share/")
+	mayBeCode := e.mode&0o111 != 0 || strings.Contains(path.Base(e.path), ".so") || path.Ext(e.path) == ".py"
+	if !expected || e.mode.IsRegular() && mayBeCode {
 		return fmt.Errorf("%s: %w; run imgcheck as a user who can read it", e.path, fs.ErrPermission)
 	}
 	w.place(w.reserve(&e), item{problem: fs.ErrPermission.Error()}, nil)

@@ -158,7 +158,8 @@ func (p *Pack) decodeIndex(index []byte) error {
 			path: in.Text(), link: in.Text(), size: in.Int(), mode: fs.FileMode(in.Int()), uid: uint32(in.Int()), gid: uint32(in.Int()),
 			item: int32(in.UpTo(len(p.items))), action: action(in.UpTo(int(opaque))),
 		}
-		if !path.IsAbs(e.path) || path.Clean(e.path) != e.path || e.mode.IsDir() && e.mode.Type() != fs.ModeDir {
+		canonical := path.IsAbs(e.path) && path.Clean(e.path) == e.path
+		if !canonical || e.mode.IsDir() && e.mode.Type() != fs.ModeDir {
 			return wire.ErrDamaged
 		}
 		p.entries[i] = e

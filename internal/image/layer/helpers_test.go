@@ -26,8 +26,8 @@ func tarOf(tb testing.TB, specs ...string) []byte {
 			h = &tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: target}
 		} else if strings.HasSuffix(h.Name, "/") {
 			h.Typeflag, h.Mode = tar.TypeDir, 0o755
-		} else if h.Name, ok = strings.CutSuffix(h.Name, "*"); ok {
-			h.Mode = 0o755
+		} else if name, ok := strings.CutSuffix(h.Name, "*"); ok {
+			h.Name, h.Mode = name, 0o755
 		}
 		if err := w.WriteHeader(h); err != nil {
 			tb.Fatal(err)
@@ -66,7 +66,8 @@ func tryImage(tb testing.TB, limits Limits, layers ...[]byte) (*facts.Image, err
 		if err != nil {
 			return nil, err
 		}
-		if pack, err = Decode(encoded(tb, pack)); err != nil {
+		pack, err = Decode(encoded(tb, pack))
+		if err != nil {
 			tb.Fatal(err)
 		}
 		packs = append(packs, pack)

@@ -69,7 +69,8 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 			}
 		}
 		if old := m.tree.Add(f); old != nil && !f.IsDir() {
-			if f.RewrittenIn = old.RewrittenIn; old.Size != f.Size || old.Link != f.Link {
+			f.RewrittenIn = old.RewrittenIn
+			if old.Size != f.Size || old.Link != f.Link {
 				f.RewrittenIn = index
 			}
 		}

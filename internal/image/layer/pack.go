@@ -135,7 +135,8 @@ func decodeContent(data []byte, kinds facts.Kinds) (c facts.Content, err error) 
 	in := wire.NewReader(data)
 	c.Text, c.Python, c.Head = in.Bytes(), in.Bytes(), in.Bytes()
 	if kinds&facts.KindRecords != 0 {
-		if c.Records, err = pkgdb.Decode(in.Bytes()); err != nil {
+		c.Records, err = pkgdb.Decode(in.Bytes())
+		if err != nil {
 			return c, err
 		}
 	}

@@ -157,7 +157,8 @@ func (b *builder) readTar(stream io.Reader) error {
 	// what else there is: headers, and any bytes after the archive's end.
 	var seen int64
 	source := &watchedReader{r: counted(stream, func(n int64) error {
-		if seen += n; seen > b.pack.unpacked {
+		seen += n
+		if seen > b.pack.unpacked {
 			return b.grow(seen - b.pack.unpacked)
 		}
 		return nil

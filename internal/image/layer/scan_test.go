@@ -292,10 +292,12 @@ func FuzzScan(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if pack, err = Decode(encoded(t, pack)); err != nil {
+		pack, err = Decode(encoded(t, pack))
+		if err != nil {
 			t.Fatal(err)
 		}
-		if exercise(t, pack); pack.Err() != nil {
+		exercise(t, pack)
+		if pack.Err() != nil {
 			t.Fatal(pack.Err())
 		}
 	})
@@ -324,7 +326,8 @@ func FuzzDecode(f *testing.F) {
 		f.Fatal(err)
 	}
 	var first []byte
-	if first, err = decompress(seed.blocks[0].compressed, seed.blocks[0].size); err != nil {
+	first, err = decompress(seed.blocks[0].compressed, seed.blocks[0].size)
+	if err != nil {
 		f.Fatal(err)
 	}
 	f.Add(encoded(f, seed), seed.encodeIndex(), first)

@@ -97,7 +97,8 @@ func (p *pipe) peek() ([]byte, error) {
 		}
 		var err error
 		p.offset = 0
-		if p.current, err = p.receive(); err != nil {
+		p.current, err = p.receive()
+		if err != nil {
 			return nil, err
 		}
 	}

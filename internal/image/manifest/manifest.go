@@ -64,7 +64,8 @@ func (s *search) fetch(ctx context.Context, open func(context.Context, v1.Descri
 	if d.Size > MaxSize {
 		return nil, fmt.Errorf("it is said to have %d bytes, far more than any real one", d.Size)
 	}
-	if s.bytes += max(d.Size, 0); s.bytes > maxDocumentBytes {
+	s.bytes += max(d.Size, 0)
+	if s.bytes > maxDocumentBytes {
 		return nil, errTooManyDocuments
 	}
 	data := d.Data
@@ -74,7 +75,8 @@ func (s *search) fetch(ctx context.Context, open func(context.Context, v1.Descri
 			return nil, err
 		}
 		defer body.Close()
-		if data, err = io.ReadAll(io.LimitReader(body, MaxSize+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(body, MaxSize+1))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +99,8 @@ type document struct {
 }
 
 func (s *search) fetchDocument(ctx context.Context, d v1.Descriptor) (*document, error) {
-	if s.documents++; s.documents > maxDocuments {
+	s.documents++
+	if s.documents > maxDocuments {
 		return nil, errTooManyDocuments
 	}
 	doc := new(document)
@@ -118,11 +121,7 @@ func (s *search) fetchDocument(ctx context.Context, d v1.Descriptor) (*document,
 	return doc, nil
 }
 
-// IsImage tells an image from a signature, attestation, chart or other artifact.
-func IsImage(m *v1.Manifest) bool {
-	return (&document{Config: &m.Config, Layers: m.Layers}).checkImage() == nil
-}
-
+// checkImage tells an image from a signature, attestation, chart or other artifact.
 func (doc *document) checkImage() error {
 	kind := string(doc.Config.MediaType)
 	switch kind {

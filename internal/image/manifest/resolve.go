@@ -99,7 +99,8 @@ func (s *search) collect(ctx context.Context, entries []v1.Descriptor, depth int
 			s.found = append(s.found, candidate{descriptor: d, platform: normalize(p.OS, p.Architecture, p.Variant), inIndex: depth > 0})
 			continue
 		}
-		if depth > 0 && d.MediaType != "" && !d.MediaType.IsImage() && !d.MediaType.IsIndex() {
+		unknownType := d.MediaType != "" && !d.MediaType.IsImage() && !d.MediaType.IsIndex()
+		if depth > 0 && unknownType {
 			continue // the specification says to ignore unknown types
 		}
 		err := s.open(ctx, d, depth)

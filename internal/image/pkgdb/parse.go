@@ -140,7 +140,8 @@ func parseAPK(data []byte) ([]Record, error) {
 		case "F":
 			dir = "/" + value
 		case "R":
-			if budget -= len(dir); budget < 0 {
+			budget -= len(dir)
+			if budget < 0 {
 				return nil, errDamaged
 			}
 			r.addFile(dir+"/"+value, UnknownSize)

@@ -27,7 +27,8 @@ func parseRPM(data []byte) ([]Record, error) {
 	// Pages and folder names can be referred to any number of times, so what they yield is bounded.
 	headerBudget, pathBudget := len(data), 1<<20+2*len(data)
 	err := read(data, func(header []byte) error {
-		if headerBudget -= len(header); headerBudget < 0 {
+		headerBudget -= len(header)
+		if headerBudget < 0 {
 			return errDamaged
 		}
 		r, err := parseRPMHeader(header, &pathBudget)
@@ -82,7 +83,8 @@ func parseRPMHeader(header []byte, pathBudget *int) (Record, error) {
 		r.Version += "-" + release
 	}
 	const entrySize = 24
-	if *pathBudget -= 8 * entrySize; *pathBudget < 0 || fields[tagDirNames].count > maxItems || fields[tagBaseNames].count > maxItems {
+	*pathBudget -= 8 * entrySize
+	if *pathBudget < 0 || fields[tagDirNames].count > maxItems || fields[tagBaseNames].count > maxItems {
 		return Record{}, errDamaged
 	}
 	dirs, dirIndexes := fields[tagDirNames].texts(), fields[tagDirIndexes].data
@@ -91,7 +93,8 @@ func parseRPMHeader(header []byte, pathBudget *int) (Record, error) {
 			return Record{}, errDamaged
 		}
 		name := dirs[be.Uint32(dirIndexes)] + base
-		if *pathBudget -= len(name) + entrySize; *pathBudget < 0 {
+		*pathBudget -= len(name) + entrySize
+		if *pathBudget < 0 {
 			return Record{}, errDamaged
 		}
 		r.addFile(name, UnknownSize)

@@ -24,7 +24,8 @@ func sqliteBlobs(data []byte, found func([]byte) error) error {
 	if db.pageSize == 1 {
 		db.pageSize = 64 << 10
 	}
-	if db.usable = db.pageSize - int64(data[20]); db.usable < 480 {
+	db.usable = db.pageSize - int64(data[20])
+	if db.usable < 480 {
 		return errDamaged
 	}
 
@@ -109,12 +110,14 @@ func (db *sqliteFile) row(cell []byte) ([][]byte, bool) {
 	local := size
 	if most := db.usable - 35; size > most {
 		least := (db.usable-12)*32/255 - 23
-		if local = least + (size-least)%(db.usable-4); local > most {
+		local = least + (size-least)%(db.usable-4)
+		if local > most {
 			local = least
 		}
 	}
 	payload, ok := slice(cell, 0, local)
-	if db.budget -= local; !ok || db.budget < 0 {
+	db.budget -= local
+	if !ok || db.budget < 0 {
 		return nil, false
 	}
 	payload = payload[:local:local] // so that append copies
@@ -122,7 +125,8 @@ func (db *sqliteFile) row(cell []byte) ([][]byte, bool) {
 		if len(link) < 4 {
 			return nil, false
 		}
-		if link, ok = db.page(int64(binary.BigEndian.Uint32(link))); !ok {
+		link, ok = db.page(int64(binary.BigEndian.Uint32(link)))
+		if !ok {
 			return nil, false
 		}
 		payload = append(payload, link[4:min(db.usable, 4+size-int64(len(payload)))]...)
@@ -162,7 +166,8 @@ func sqliteVarint(data []byte) (int64, []byte) {
 		if i == 8 {
 			return v<<8 | int64(b), data[9:]
 		}
-		if v = v<<7 | int64(b&0x7f); b < 0x80 {
+		v = v<<7 | int64(b&0x7f)
+		if b < 0x80 {
 			return v, data[i+1:]
 		}
 	}

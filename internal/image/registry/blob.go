@@ -22,7 +22,8 @@ func (c *Client) Blob(ctx context.Context, d v1.Descriptor) (io.ReadCloser, erro
 	if statusOf(err) == http.StatusNotFound && len(c.options.Allowed) == 0 {
 		r.client = &http.Client{Transport: c.transport}
 		for _, r.url = range d.URLs[:min(len(d.URLs), 4)] {
-			if err = r.open(); err == nil {
+			err = r.open()
+			if err == nil {
 				break
 			}
 		}
@@ -67,7 +68,8 @@ func (r *blobReader) open() error {
 	start := int64(0) // Range is optional, and a plain 200 starts over
 	if resp.StatusCode == http.StatusPartialContent {
 		stated := resp.Header.Get("Content-Range")
-		if _, err = fmt.Sscanf(strings.ToLower(stated), "bytes %d-", &start); err != nil || start < 0 || start > r.offset {
+		_, err = fmt.Sscanf(strings.ToLower(stated), "bytes %d-", &start)
+		if err != nil || start < 0 || start > r.offset {
 			err = fmt.Errorf("the registry sent the range %.60q when asked for one from byte %d", stated, r.offset)
 		}
 	} else if resp.ContentLength >= 0 && resp.ContentLength != r.size {
@@ -93,7 +95,8 @@ func (r *blobReader) Read(p []byte) (int, error) {
 		if err == nil {
 			var n int
 			n, err = r.body.Read(p)
-			if r.offset += int64(n); r.offset > r.size {
+			r.offset += int64(n)
+			if r.offset > r.size {
 				return 0, fmt.Errorf("%w: it has more than %d bytes; push the image again", errWrongSize, r.size)
 			}
 			if n > 0 || err == nil {
@@ -120,7 +123,8 @@ func (r *blobReader) prepareRetry(failure error) error {
 	}
 	status := statusOf(failure)
 	final := errors.Is(failure, errWrongSize) || status != 0 && status < 500
-	if r.failures++; final || r.failures > r.registry.transport.resumes {
+	r.failures++
+	if final || r.failures > r.registry.transport.resumes {
 		return fmt.Errorf("the download broke off after %d of %d bytes: %w", r.offset, r.size, r.registry.explain(failure))
 	}
 	if r.failures == 1 {

@@ -80,7 +80,8 @@ func (c *Client) explainRefusal(refusal *transport.Error) string {
 		if isBlobRequest(req) && req.URL.Host != host && req.Response != nil {
 			return fmt.Sprintf("%s keeps it at %s, which answered %s; check that this machine may reach that storage", host, req.URL.Host, said)
 		}
-		if asked = req.URL.Path; isBlobRequest(req) {
+		asked = req.URL.Path
+		if isBlobRequest(req) {
 			asked = "/blobs/"
 		}
 	}

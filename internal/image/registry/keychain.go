@@ -50,7 +50,8 @@ func (k *keychain) ResolveContext(ctx context.Context, target authn.Resource) (a
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	case l := <-found:
-		if k.last.Store(l); l.source == "" {
+		k.last.Store(l)
+		if l.source == "" {
 			return authn.Anonymous, nil
 		}
 		c := l.config
@@ -108,7 +109,8 @@ func loadConfig(source string) (*configfile.ConfigFile, error) {
 	data := []byte(os.Getenv(inlineConfig))
 	if source != inlineConfig {
 		var err error
-		if data, err = os.ReadFile(source); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		data, err = os.ReadFile(source)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, errors.Unwrap(err)
 		}
 	}
@@ -139,7 +141,8 @@ func lookUp(file *configfile.ConfigFile, target authn.Resource) (types.AuthConfi
 	var failure error
 	if file.CredentialsStore != "" {
 		var config types.AuthConfig
-		if config, failure = askHelper(file, file.CredentialsStore, hosts[0]); hasSecret(config) {
+		config, failure = askHelper(file, file.CredentialsStore, hosts[0])
+		if hasSecret(config) {
 			return config, nil
 		}
 	}

@@ -36,7 +36,7 @@ type Options struct {
 	// Allowed, if not empty, names the only registries that may be used.
 	Allowed []string
 
-	patience patience // zero for the default
+	retryPolicy retryPolicy // zero for the default
 }
 
 // ErrNotAllowed is wrapped by the error for a registry outside [Options.Allowed].
@@ -86,7 +86,7 @@ type Client struct {
 	repository name.Repository
 	options    Options
 	keychain   *keychain
-	transport  *patientTransport
+	transport  *retryTransport
 	authorized *http.Client
 }
 

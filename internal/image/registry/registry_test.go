@@ -54,7 +54,7 @@ var (
 		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 		return data
 	}()
-	quick = Options{patience: patience{requests: 3, resumes: 3, backoff: time.Millisecond, retryAfter: 2 * time.Second, stall: time.Minute}}
+	quick = Options{retryPolicy: retryPolicy{requests: 3, resumes: 3, backoff: time.Millisecond, retryAfter: 2 * time.Second, stall: time.Minute}}
 )
 
 func serveBlob(w http.ResponseWriter, r *http.Request) {
@@ -109,7 +109,8 @@ type cut struct {
 
 func (c *cut) Write(p []byte) (int, error) {
 	n, err := c.ResponseWriter.Write(p[:min(len(p), c.left)])
-	if c.left -= n; c.left == 0 && n < len(p) {
+	c.left -= n
+	if c.left == 0 && n < len(p) {
 		_ = http.NewResponseController(c.ResponseWriter).Flush()
 		if c.wait != nil {
 			c.wait()
@@ -179,9 +180,9 @@ func TestFaults(t *testing.T) {
 }
 
 func TestAStalledBodyIsResumed(t *testing.T) {
-	impatient := quick
-	impatient.patience.stall = 300 * time.Millisecond
-	check(t, pull(t.Context(), impatient, faulty(t, func(n int, w http.ResponseWriter, r *http.Request) {
+	short := quick
+	short.retryPolicy.stall = 300 * time.Millisecond
+	check(t, pull(t.Context(), short, faulty(t, func(n int, w http.ResponseWriter, r *http.Request) {
 		if n == 1 {
 			w = &cut{w, 5000, func() { <-r.Context().Done() }}
 		} else if r.Header.Get("Range") == "" {
@@ -192,9 +193,9 @@ func TestAStalledBodyIsResumed(t *testing.T) {
 }
 
 func TestASilentRegistryIsGivenUp(t *testing.T) {
-	impatient := quick
-	impatient.patience.stall = 20 * time.Millisecond
-	check(t, pull(t.Context(), impatient, faulty(t, func(_ int, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })), "stopped answering")
+	short := quick
+	short.retryPolicy.stall = 20 * time.Millisecond
+	check(t, pull(t.Context(), short, faulty(t, func(_ int, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })), "stopped answering")
 }
 
 func TestRetryAfterIsHonoured(t *testing.T) {
@@ -248,7 +249,8 @@ func TestTokensAndRedirectsAreRenewed(t *testing.T) {
 	t.Setenv(inlineConfig, logins(host, "wrong"))
 	check(t, pull(t.Context(), quick, host), "refused the credentials from DOCKER_AUTH_CONFIG")
 	t.Setenv(inlineConfig, logins(host, "right"))
-	if check(t, pull(t.Context(), quick, host), ""); valid.Load() != 4 {
+	check(t, pull(t.Context(), quick, host), "")
+	if valid.Load() != 4 {
 		t.Errorf("%d connections", valid.Load())
 	}
 }

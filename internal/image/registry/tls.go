@@ -46,7 +46,8 @@ func trust(config *tls.Config, file string) error {
 		return err
 	}
 	if config.RootCAs == nil {
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+		config.RootCAs, err = x509.SystemCertPool()
+		if err != nil {
 			config.RootCAs = x509.NewCertPool()
 		}
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/release"
 )
 
-// patience says how long a registry is borne with.
-type patience struct {
+// retryPolicy says how often and how long a failing request is tried.
+type retryPolicy struct {
 	requests   int           // tries of one request
 	resumes    int           // tries to go on with a download while no byte arrives
 	backoff    time.Duration // the first pause; each is twice the last
@@ -28,9 +28,9 @@ type patience struct {
 	stall      time.Duration // silence after which a connection is given up
 }
 
-var defaultPatience = patience{requests: 4, resumes: 6, backoff: 500 * time.Millisecond, retryAfter: 2 * time.Minute, stall: 30 * time.Second}
+var defaultRetryPolicy = retryPolicy{requests: 4, resumes: 6, backoff: 500 * time.Millisecond, retryAfter: 2 * time.Minute, stall: 30 * time.Second}
 
-func (p patience) pause(ctx context.Context, attempt int) error {
+func (p retryPolicy) pause(ctx context.Context, attempt int) error {
 	wait := p.backoff << (attempt - 1)
 	return sleep(ctx, wait/2+rand.N(wait/2+1)) // so that jobs which failed together do not return together
 }
@@ -44,19 +44,19 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// patientTransport repeats requests that may yet succeed, and fails those that hang.
-type patientTransport struct {
-	patience
+// retryTransport repeats requests that may yet succeed, and fails those that hang.
+type retryTransport struct {
+	retryPolicy
 	base     *http.Transport
 	insecure bool
 }
 
-func (o Options) newTransport(registry string) (*patientTransport, error) {
+func (o Options) newTransport(registry string) (*retryTransport, error) {
 	tlsConfig, err := o.tlsConfig(registry)
 	if err != nil {
 		return nil, err
 	}
-	t := &patientTransport{patience: cmp.Or(o.patience, defaultPatience), insecure: o.Insecure}
+	t := &retryTransport{retryPolicy: cmp.Or(o.retryPolicy, defaultRetryPolicy), insecure: o.Insecure}
 	// HTTP/1.1: each layer gets a connection of its own, which a stall can end alone.
 	t.base = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -70,7 +70,7 @@ func (o Options) newTransport(registry string) (*patientTransport, error) {
 	return t, nil
 }
 
-func (t *patientTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := checkDestination(req, t.insecure); err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (t *patientTransport) RoundTrip(req *http.Request) (*http.Response, error) 
 	}
 }
 
-func (t *patientTransport) try(req *http.Request) (*http.Response, error) {
+func (t *retryTransport) try(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	req = req.Clone(ctx)
 	req.Header.Set("User-Agent", "imgcheck/"+release.String())

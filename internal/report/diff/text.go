@@ -91,7 +91,8 @@ func (s Stack) requirementRows() [][]string {
 	value := func(text string) string { return safetext.Shorten(cmp.Or(text, "none"), longestValue) }
 	var rows [][]string
 	for i, r := range s.Requirements {
-		if r.Name == "full_driver" && i > 0 && s.Requirements[i-1].Old == r.Old && s.Requirements[i-1].New == r.New {
+		sameAsAbove := i > 0 && s.Requirements[i-1].Old == r.Old && s.Requirements[i-1].New == r.New
+		if r.Name == "full_driver" && sameAsAbove {
 			continue // It repeats the driver's row.
 		}
 		rows = append(rows, []string{r.Name, value(r.Old) + " -> " + value(r.New), r.Because})

@@ -97,10 +97,12 @@ func TestAgainstLdd(t *testing.T) {
 		}
 		slices.Sort(got)
 		slices.Sort(want)
-		if got, want = slices.Compact(got), slices.Compact(want); !slices.Equal(got, want) {
+		got, want = slices.Compact(got), slices.Compact(want)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: undefined symbols\ngot  %q\nwant %q", f.Path, got, want)
 		}
-		if files++; missing {
+		files++
+		if missing {
 			incomplete++
 		}
 		if len(want) > 0 {

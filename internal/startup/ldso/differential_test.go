@@ -48,7 +48,8 @@ func differential(t *testing.T, c *libc) {
 			steps := c.execute(t, root, g)
 			problem = compare(&sys, g, steps)
 			for _, s := range steps {
-				if loads++; s.failed {
+				loads++
+				if s.failed {
 					failed++
 				}
 			}

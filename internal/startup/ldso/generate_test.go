@@ -129,7 +129,8 @@ func (g *generator) folder() string {
 func (g *generator) searchPath() string {
 	elements := make([]string, 1+g.IntN(4))
 	for i := range elements {
-		if elements[i] = g.pick(plainDirs); g.chance(45) {
+		elements[i] = g.pick(plainDirs)
+		if g.chance(45) {
 			elements[i] = g.pick(oddElements)
 		}
 	}
@@ -183,7 +184,8 @@ func (g *generator) library(dir, name string) {
 		}
 		if g.chance(15) && !late {
 			// A versioned file, which is found only through ldconfig or a link.
-			if f.path += g.pick([]string{".2", ".10"}); g.taken(f.path) {
+			f.path += g.pick([]string{".2", ".10"})
+			if g.taken(f.path) {
 				return
 			}
 			if g.chance(70) {
@@ -284,7 +286,8 @@ func (g *generator) object() testimage.ELF {
 		e.Uses = append(e.Uses, r)
 	}
 	if !g.filtered && g.chance(8) && !g.libc.old { // whose dlopen forgets to relocate a filtee
-		if g.filtered = true; g.chance(50) {
+		g.filtered = true
+		if g.chance(50) {
 			e.Filters = []string{g.pick(libraryNames)}
 		} else {
 			e.Auxiliaries = []string{g.pick(libraryNames)}
@@ -324,7 +327,8 @@ func (g *generator) configure() {
 	if g.chance(25) {
 		text("/etc/ld-musl-x86_64.path", strings.Join(slices.Concat(g.some(plainDirs, 2), g.libc.defaultDirs[g.IntN(2):]), g.pick([]string{"\n", ":"})))
 	}
-	if g.ldconfig = g.chance(50) && !g.libc.musl; g.ldconfig {
+	g.ldconfig = g.chance(50) && !g.libc.musl
+	if g.ldconfig {
 		text("/etc/ld.so.conf", strings.Join(g.some(plainDirs, 2), "\n")+"\ninclude /etc/ld.so.conf.d/*.conf\n")
 		text("/etc/ld.so.conf.d/b.conf", "# comment\n  "+g.pick(plainDirs)+"/ # comment\n")
 		text("/etc/ld.so.conf.d/a.conf", g.pick([]string{"/link", "/absent", "/a", "/lib32"}))

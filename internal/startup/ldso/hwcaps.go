@@ -44,7 +44,7 @@ func (p *Process) appendLegacy(folders []string, dir string, names []string) []s
 // hwcaps returns the glibc-hwcaps folders that the CPU qualifies for, best
 // first. An unknown CPU gets the benefit of the doubt.
 func (p *Process) hwcaps() []string {
-	if !p.linker.hasHWCaps {
+	if !p.linker.quirks.hasHWCaps {
 		return nil
 	}
 	switch p.main.ELF.Machine {

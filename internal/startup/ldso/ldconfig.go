@@ -33,7 +33,8 @@ func Ldconfig(tree *facts.Tree, machine elf.Machine, first []string) []ldcache.E
 		return true
 	}
 	for _, dir := range dirs {
-		if dir = strings.TrimRight(dir, "/"); !strings.HasPrefix(dir, "/") || !scan(dir, "") || !k.hasHWCaps {
+		dir = strings.TrimRight(dir, "/")
+		if !strings.HasPrefix(dir, "/") || !scan(dir, "") || !k.quirks.hasHWCaps {
 			continue
 		}
 		for _, sub := range tree.ReadDir(dir + "/glibc-hwcaps") {
@@ -91,7 +92,7 @@ func systemLinker(tree *facts.Tree, machine elf.Machine) *linker {
 			return identifyLinker(tree, name, file)
 		}
 	}
-	return &linker{systemDirs: []string{"/lib64", "/usr/lib64"}, habits: habits{hasHWCaps: true}}
+	return &linker{systemDirs: []string{"/lib64", "/usr/lib64"}, quirks: glibcQuirks{hasHWCaps: true}}
 }
 
 // trustedDirs returns the folders that ldconfig scans unasked: the loader's
@@ -124,7 +125,8 @@ func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []l
 		isLink := entry.Mode&fs.ModeSymlink != 0
 		if isLink {
 			var err error
-			if c.file, err = tree.Stat(entry.Path); err != nil {
+			c.file, err = tree.Stat(entry.Path)
+			if err != nil {
 				if strings.Contains(c.name, ".so.") {
 					tree.Remove(entry.Path) // as stale
 				}
@@ -138,10 +140,13 @@ func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []l
 		}
 		key := cmp.Or(o.Soname, c.name)
 		// A link counts under its own name if that is the soname, or the name for ld(1).
-		if c.alias = isLink && (c.name == key || strings.HasSuffix(c.name, ".so") && strings.HasPrefix(key, c.name)); c.alias {
+		c.alias = isLink && (c.name == key || strings.HasSuffix(c.name, ".so") && strings.HasPrefix(key, c.name))
+		if c.alias {
 			key = c.name
 		}
-		if old, ok := best[key]; !ok || old.alias && !c.alias || old.alias == c.alias && compareNames(old.name, c.name) < 0 {
+		old, taken := best[key]
+		preferred := old.alias && !c.alias || old.alias == c.alias && compareNames(old.name, c.name) < 0
+		if !taken || preferred {
 			best[key] = c
 		}
 	}

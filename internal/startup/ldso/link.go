@@ -113,7 +113,8 @@ func (p *Process) open(l *Load, need request) *Object {
 		return nil // reported below, once
 	}
 	result := p.search(need.searcher, need.name)
-	if l.lookups += result.lookups; l.lookups > maxLookups {
+	l.lookups += result.lookups
+	if l.lookups > maxLookups {
 		l.blame(need.parent, fault{kind: BadObject, detail: "its libraries and search paths are too many to follow"})
 		return nil
 	}

@@ -50,7 +50,7 @@ func (a architecture) muslInterpreter() string { return "/lib/ld-musl-" + a.musl
 
 // linker is what was compiled into one ld.so.
 type linker struct {
-	habits
+	quirks      glibcQuirks
 	libc        Libc
 	minor       int // of glibc 2.x
 	arch        architecture
@@ -68,8 +68,8 @@ const assumedGlibc = 36
 func (k *linker) glibcSince(minor int) bool  { return !k.libc.Musl && k.minor >= minor }
 func (k *linker) glibcBefore(minor int) bool { return !k.libc.Musl && k.minor < minor }
 
-// habits are the ways in which builds of glibc differ. musl has none of them.
-type habits struct {
+// glibcQuirks are the ways in which builds of glibc differ. musl has none of them.
+type glibcQuirks struct {
 	hasHWCaps   bool // searches glibc-hwcaps folders
 	refusesPIE  bool // as a library
 	checksISA   bool
@@ -82,9 +82,9 @@ type habits struct {
 	assertsVersions bool
 }
 
-// readHabits goes by the messages in the loader, since distributions backport
+// readQuirks goes by the messages in the loader, since distributions backport
 // changes and switch assertions off. Without those it goes by the version.
-func readHabits(texts []string, minor int) habits {
+func readQuirks(texts []string, minor int) glibcQuirks {
 	says := func(phrase string) bool {
 		return slices.ContainsFunc(texts, func(s string) bool { return strings.Contains(s, phrase) })
 	}
@@ -95,7 +95,7 @@ func readHabits(texts []string, minor int) habits {
 		}
 		return upstream
 	}
-	return habits{
+	return glibcQuirks{
 		hasHWCaps:       minor >= 33 || minor == 28 && says("release version"), // Red Hat backported the two together
 		refusesPIE:      has("position-independent executable", minor >= 30),
 		checksISA:       has("ISA level is lower", minor >= 33),
@@ -158,7 +158,7 @@ func identifyLinker(tree *facts.Tree, name string, file *facts.File) *linker {
 	if minor := glibcMinor(tree, file); minor > 0 {
 		k.minor, k.libc.Version = minor, "2."+strconv.Itoa(minor)
 	}
-	k.habits = readHabits(o.LoaderStrings, k.minor)
+	k.quirks = readQuirks(o.LoaderStrings, k.minor)
 	return k
 }
 

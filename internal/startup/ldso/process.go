@@ -74,7 +74,8 @@ func (p *Process) Dlopen(caller *Object, name string, mode Mode) *Load {
 	if p.linker.libc.Musl {
 		need.searcher, need.inherits = p.main, p.main
 	}
-	if l.Root = p.open(l, need); l.Root == nil {
+	l.Root = p.open(l, need)
+	if l.Root == nil {
 		if mode&NoLoad != 0 {
 			l.Failures = nil
 		}

@@ -140,7 +140,8 @@ func FuzzConfiguration(f *testing.F) {
 		sys := &ldso.System{Tree: tree, Kernel: text, Cache: ldso.Ldconfig(tree, elf.EM_X86_64, nil), CacheRebuilt: true}
 		p, _ := ldso.Start(sys, "/usr/bin/true", []string{"LD_LIBRARY_PATH=" + text, "LD_PRELOAD=" + text, "GLIBC_TUNABLES=" + text}, text)
 		before := slices.Clone(p.Objects())
-		if p.Undo(p.Dlopen(nil, "/x.so", ldso.Global)); !slices.Equal(p.Objects(), before) {
+		p.Undo(p.Dlopen(nil, "/x.so", ldso.Global))
+		if !slices.Equal(p.Objects(), before) {
 			t.Error("Undo did not restore the process")
 		}
 	})

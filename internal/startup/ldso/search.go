@@ -78,7 +78,8 @@ func (p *Process) searchDirs(o *Object, name string) []SearchDir {
 			if len(places) >= maxSearchDirs {
 				return places
 			}
-			if dir = p.absolute(dir); !seen[dir] {
+			dir = p.absolute(dir)
+			if !seen[dir] {
 				seen[dir] = true
 				places = append(places, SearchDir{dir, by})
 			}
@@ -119,7 +120,8 @@ func (p *Process) tryDirs(r *searchResult, dirs []string, name, by string) (stop
 		r.lookups++
 		var err error
 		for _, folder := range p.variants(dir) {
-			if err = p.try(r, join(folder, name), by); r.found != nil {
+			err = p.try(r, join(folder, name), by)
+			if r.found != nil {
 				return false
 			}
 		}
@@ -143,7 +145,8 @@ func (p *Process) try(r *searchResult, at, by string) error {
 		return err
 	}
 	if link := file; link.Mode&fs.ModeSymlink != 0 {
-		if file, err = p.sys.Tree.Stat(at); err != nil {
+		file, err = p.sys.Tree.Stat(at)
+		if err != nil {
 			skip(link, SkipBrokenLink)
 			return err
 		}
@@ -175,7 +178,8 @@ func (p *Process) splitGlibcPath(list string, o *Object) []string {
 	for element := range strings.SplitSeq(list, ":") {
 		dir := "."
 		if element != "" {
-			if dir = p.expand(element, o); dir == "" {
+			dir = p.expand(element, o)
+			if dir == "" {
 				continue
 			}
 		}
@@ -212,10 +216,11 @@ func (p *Process) expand(s string, o *Object) string {
 }
 
 func cutToken(s, name string) (rest string, ok bool) {
-	if rest, ok = strings.CutPrefix(s, "{"+name+"}"); ok {
+	if rest, ok := strings.CutPrefix(s, "{"+name+"}"); ok {
 		return rest, true
 	}
-	if rest, ok = strings.CutPrefix(s, name); !ok || rest == "" {
+	rest, ok = strings.CutPrefix(s, name)
+	if !ok || rest == "" {
 		return rest, ok
 	}
 	c := rest[0]

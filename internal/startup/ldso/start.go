@@ -49,7 +49,8 @@ func start(sys *System, program string, env environ.List, cwd string, trace bool
 		p.memo = NewMemo()
 	}
 	l := &Load{}
-	if p.main = p.exec(l, program); p.main == nil {
+	p.main = p.exec(l, program)
+	if p.main == nil {
 		return nil, l
 	}
 	l.Root = p.main
@@ -141,13 +142,15 @@ func (p *Process) chooseLinker(l *Load, dynamic, trace bool) (preloads []string,
 	name := program.Interpreter
 	var file *facts.File
 	if name != "" {
-		if file = p.openInterpreter(l, name); file == nil && !trace {
+		file = p.openInterpreter(l, name)
+		if file == nil && !trace {
 			return nil, false
 		}
 	}
 	if file == nil {
 		// ldd brings the system's own loader.
-		if name, file = systemInterpreter(tree, program); file == nil {
+		name, file = systemInterpreter(tree, program)
+		if file == nil {
 			p.linker = &linker{}
 			if dynamic && len(l.Failures) == 0 {
 				l.fail(Failure{Kind: NoInterpreter, Name: name, Path: p.main.Path, File: p.main.File, Detail: "no such file or directory"})

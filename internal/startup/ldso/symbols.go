@@ -88,12 +88,13 @@ func firstOfFile(needs []elfscan.VersionNeed, i int) bool {
 func (p *Process) unversionedBinding(l *Load, o *Object, file string, scope []*Object) (first elfscan.Import, found bool) {
 	library := p.names[file]
 	described := len(library.ELF.Segments) == 0 // by a profile, which need not give versions
-	if library.ELF.Versioned || described || !p.linker.assertsVersions {
+	if library.ELF.Versioned || described || !p.linker.quirks.assertsVersions {
 		return first, false
 	}
 	for _, imp := range o.ELF.Imports {
 		if imp.File == file && p.firstDefiner(scope, imp) == library {
-			if first, found = imp, true; !p.bindsLater(l, o, imp) {
+			first, found = imp, true
+			if !p.bindsLater(l, o, imp) {
 				break
 			}
 		}
@@ -115,7 +116,8 @@ func (p *Process) undefined(l *Load, o *Object, imp elfscan.Import) Failure {
 		return f
 	}
 	f.Detail = "undefined symbol: " + imp.Name
-	if f.Version = imp.Version; f.Version != "" {
+	f.Version = imp.Version
+	if f.Version != "" {
 		f.Detail += ", version " + f.Version
 		if library := p.names[imp.File]; library != nil {
 			f.Path, f.File = library.Path, library.File
@@ -135,7 +137,7 @@ func (p *Process) unresolved(o *Object, scope []*Object) []elfscan.Import {
 			left = slices.DeleteFunc(left, func(imp elfscan.Import) bool { return p.provides(library, imp) })
 		}
 	}
-	if !p.linker.tiesVersions {
+	if !p.linker.quirks.tiesVersions {
 		return left
 	}
 	listed := make(map[elfscan.Import]bool, len(left))
@@ -195,7 +197,7 @@ func (p *Process) firstDefiner(scope []*Object, imp elfscan.Import) *Object {
 		if p.linker.libc.Satisfies(o.ELF, imp) || p.provides(o, imp) {
 			return o
 		}
-		if p.linker.tiesVersions && p.names[imp.File] == o {
+		if p.linker.quirks.tiesVersions && p.names[imp.File] == o {
 			break
 		}
 	}

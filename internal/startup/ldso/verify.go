@@ -43,7 +43,7 @@ func (p *Process) skipReason(f *facts.File) SkipReason {
 		return ""
 	case o.Machine != want.Machine:
 		return SkipMachine
-	case p.linker.checksOS && p.sys.kernelOlderThan(o.MinKernel):
+	case p.linker.quirks.checksOS && p.sys.kernelOlderThan(o.MinKernel):
 		return SkipKernel
 	}
 	return ""
@@ -102,7 +102,7 @@ func (p *Process) refusal(f *facts.File, dlopen bool) fault {
 		return bad("cannot dynamically load executable")
 	case !o.Dynamic:
 		return bad("object file has no dynamic section")
-	case o.Flags1&elf.DF_1_PIE != 0 && p.linker.refusesPIE:
+	case o.Flags1&elf.DF_1_PIE != 0 && p.linker.quirks.refusesPIE:
 		return bad("cannot dynamically load position-independent executable")
 	case o.Flags1&elf.DF_1_NOOPEN != 0 && dlopen:
 		return bad("shared object cannot be dlopen()ed")
@@ -120,7 +120,7 @@ const (
 // a library that may have an executable stack gives the process one.
 func (p *Process) mappingFaults(o *elfscan.Object, dlopen bool) []fault {
 	var faults []fault
-	if f := p.alignmentFault(o, p.linker.checksAlign); f.detail != "" {
+	if f := p.alignmentFault(o, p.linker.quirks.checksAlign); f.detail != "" {
 		faults = append(faults, f)
 	}
 	if p.linker.glibcSince(41) && wantsExecStack(o) && !p.execStack {
@@ -191,7 +191,7 @@ func (p *Process) checkProgram(l *Load, dynamic bool) {
 // kernel with the host. A static program makes these tests for itself.
 func (p *Process) checkHost(l *Load, o *Object, static bool) {
 	if level := p.sys.CPULevel; level > 0 && o.ELF.CPULevel > level {
-		enforced := static || p.linker.checksISA
+		enforced := static || p.linker.quirks.checksISA
 		l.blame(o, fault{kind: CPULevel, detail: "CPU ISA level is lower than required", tolerated: !enforced})
 	}
 	// Where glibc enforces a library's tag, the search has already passed it over.
@@ -199,7 +199,9 @@ func (p *Process) checkHost(l *Load, o *Object, static bool) {
 		l.blame(o, fault{kind: KernelVersion, detail: "FATAL: kernel too old", version: o.ELF.MinKernel, tolerated: !static})
 	}
 	// musl before 1.2.4 skips packed relocations without a word. Alpine may have patched its 1.2.3.
-	if libc := p.linker.libc; o.ELF.PackedRelocations && libc.Musl && !static && libc.Version != "" && compareNames(libc.Version, "1.2.4") < 0 {
+	libc := p.linker.libc
+	oldMusl := libc.Musl && libc.Version != "" && compareNames(libc.Version, "1.2.4") < 0
+	if o.ELF.PackedRelocations && oldMusl && !static {
 		_, notAlpine := p.sys.Tree.Stat("/etc/alpine-release")
 		detail := "it has packed relocations (DT_RELR), which musl " + libc.Version + " does not apply, so it crashes"
 		l.blame(o, fault{kind: BadObject, detail: detail, tolerated: libc.Version == "1.2.3" && notAlpine == nil})
@@ -230,7 +232,8 @@ func kernelNumbers(release string) []int {
 		if err != nil {
 			break
 		}
-		if numbers = append(numbers, n); rest != "" {
+		numbers = append(numbers, n)
+		if rest != "" {
 			break
 		}
 	}

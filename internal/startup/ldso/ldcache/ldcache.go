@@ -107,7 +107,8 @@ func parseNewCache(file []byte, start uint64) ([]Entry, error) {
 			if 4*index+4 > uint64(len(folders)) {
 				continue // the loader gives an unknown folder no priority
 			}
-			if entry.HWCap, ok = cacheString(text, order.Uint32(folders[4*index:])); !ok {
+			entry.HWCap, ok = cacheString(text, order.Uint32(folders[4*index:]))
+			if !ok {
 				continue
 			}
 		} else {
