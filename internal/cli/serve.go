@@ -161,7 +161,8 @@ func (f *serveFlags) completeGuard() error {
 		if err != nil {
 			return err
 		}
-		if f.Guard.Token = strings.TrimSpace(string(data)); f.Guard.Token == "" {
+		f.Guard.Token = strings.TrimSpace(string(data))
+		if f.Guard.Token == "" {
 			return fmt.Errorf("the token file %s is empty", f.tokenFile)
 		}
 	}
@@ -195,7 +196,8 @@ func (f *serveFlags) loadFleet() (*fleet.Fleet, error) {
 	policy := fleet.Policy{FailOn: report.FailOn(f.failOn)}
 	if f.configFile != "" {
 		policy.ConfigName = filepath.Base(f.configFile)
-		if policy.Config, err = textfile.ReadFile("config", f.configFile); err != nil {
+		policy.Config, err = textfile.ReadFile("config", f.configFile)
+		if err != nil {
 			return nil, err
 		}
 	}

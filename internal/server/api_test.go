@@ -84,7 +84,8 @@ func TestEventsThatArriveTogetherAreAllKept(t *testing.T) {
 		senders.Go(func() { s.notify(event(m.host, "app", fmt.Sprint("v", i), digest)) })
 	}
 	senders.Wait()
-	if s.drain(); len(s.finished("").References) != tags {
+	s.drain()
+	if len(s.finished("").References) != tags {
 		t.Errorf("the check is %+v", s.finished(""))
 	}
 }

@@ -37,7 +37,8 @@ func TestChangedProfilesAreCheckedFromTheCache(t *testing.T) {
 		}
 
 		// Nobody is told of a recheck, until the image is pushed again.
-		if s.drain(); len(told.received) != 0 {
+		s.drain()
+		if len(told.received) != 0 {
 			t.Errorf("%d notifications", len(told.received))
 		}
 		s.notify(event(m.host, "ml/deep/train", "v1", must(gpu.Digest()).String()))

@@ -155,7 +155,8 @@ func TestMultiPlatformPush(t *testing.T) {
 	if len(c.Results) != 3 || c.Verdict != rules.Fail || c.Digest != indexDigest {
 		t.Errorf("the check is %+v", c)
 	}
-	if s.drain(); len(told.received) != 1 {
+	s.drain()
+	if len(told.received) != 1 {
 		t.Errorf("%d notifications", len(told.received))
 	}
 	if images := decode[struct{ Images []struct{} }](s.get("/api/v1/images")).Images; len(images) != 2 {

@@ -25,8 +25,10 @@ func (c *Config) watchFleet(ctx context.Context, q *queue.Queue, m *metrics.Metr
 		}
 		f, err := c.LoadFleet()
 		// A file that is being written can be valid and yet incomplete, so a change must be seen twice.
-		if err == nil && (asked || (f.ID == seen && f.ID != published.ID)) {
-			if err = q.Publish(ctx, f); err == nil {
+		changed := err == nil && f.ID == seen && f.ID != published.ID
+		if changed || (asked && err == nil) {
+			err = q.Publish(ctx, f)
+			if err == nil {
 				published = f
 				c.Log.Info("the profiles were read again", "hosts", len(f.Hosts))
 			}

@@ -62,7 +62,8 @@ func (a *API) getReport(w http.ResponseWriter, r *http.Request) error {
 	format := report.JSON
 	if name := query.Get("format"); name != "" {
 		var err error
-		if format, err = report.ParseFormat(name); err != nil {
+		format, err = report.ParseFormat(name)
+		if err != nil {
 			return refusal{http.StatusBadRequest, err.Error()}
 		}
 	}

@@ -68,13 +68,15 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request) (receipt, error) {
 	var events []queue.Event
 	for _, push := range notification.Pushes {
 		event := queue.Event{Push: push, Sender: notification.Sender}
-		if event.Registry, event.Guessed, err = a.Registries.Locate(push, r.URL.Query().Get("registry")); err != nil {
+		event.Registry, event.Guessed, err = a.Registries.Locate(push, r.URL.Query().Get("registry"))
+		if err != nil {
 			answer.Ignored = append(answer.Ignored, err.Error())
 			continue
 		}
 		events = append(events, event)
 	}
-	if answer.Queued = len(events); len(events) == 0 {
+	answer.Queued = len(events)
+	if len(events) == 0 {
 		return answer, nil
 	}
 	// A sender that stops waiting may never send the event again, so it is stored regardless.

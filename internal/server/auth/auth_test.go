@@ -55,7 +55,8 @@ func TestWaysOfSendingTheToken(t *testing.T) {
 		if webhook, reports := guard.AllowsWebhook(r, body), guard.Allows(r); webhook != c.webhook || reports {
 			t.Errorf("%s, as the webhook's token: webhook %v, reports %v", name, webhook, reports)
 		}
-		if guard = (&Guard{Token: "other"}); guard.AllowsWebhook(r, body) || guard.Allows(r) {
+		guard = (&Guard{Token: "other"})
+		if guard.AllowsWebhook(r, body) || guard.Allows(r) {
 			t.Errorf("%s: let in with the wrong token", name)
 		}
 	}

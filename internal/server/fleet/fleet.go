@@ -62,11 +62,13 @@ func Parse(data []byte) (*Fleet, error) {
 	}
 	f := &Fleet{ID: hash(string(data)), Document: data, Hosts: []*host.Profile{host.Any()}, keys: map[*host.Profile]string{}}
 	var err error
-	if f.config, err = d.parse(); err != nil {
+	f.config, err = d.parse()
+	if err != nil {
 		return nil, err
 	}
 	if d.Profiles != "" {
-		if f.Hosts, err = profile.Parse("the stored profiles", []byte(d.Profiles)); err != nil {
+		f.Hosts, err = profile.Parse("the stored profiles", []byte(d.Profiles))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,8 @@ func parseRoute(text string, hosts []*host.Profile) (route, error) {
 	}
 	var wanted []*regexp.Regexp
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		matcher := glob(name)

@@ -79,7 +79,8 @@ func (p *Pages) list(w http.ResponseWriter, r *http.Request, f frame, find func(
 		Repository: query.Get("repository"), Tag: query.Get("tag"), Digest: query.Get("digest"),
 	}
 	// One menu offers verdicts and states alike.
-	switch l.Status = query.Get("verdict"); l.Status {
+	l.Status = query.Get("verdict")
+	switch l.Status {
 	case "pass", "fail":
 		l.Filter.Verdict = l.Status
 	case "incomplete":
@@ -94,7 +95,8 @@ func (p *Pages) list(w http.ResponseWriter, r *http.Request, f frame, find func(
 	for _, h := range fleet.Hosts {
 		l.Hosts = append(l.Hosts, h.Name)
 	}
-	if l.Tally, err = p.Store.Tally(r.Context(), fleet.ID, l.Filter); err != nil {
+	l.Tally, err = p.Store.Tally(r.Context(), fleet.ID, l.Filter)
+	if err != nil {
 		return err
 	}
 	number, _ := strconv.ParseInt(query.Get("page"), 10, 24)

@@ -8,7 +8,8 @@ import (
 	"github.com/riverqueue/river"
 )
 
-// batcher lets the events that arrive during one commit share the next. Waiting for the disk is most of an answer's time.
+// batcher lets the events that arrive during one commit share the next. Waiting for the disk is most of an answer's time:
+// with a commit each, a burst from 16 senders on a busy machine outlasts the 500 ms that GitLab's example allows.
 type batcher struct {
 	committing sync.Mutex
 	gathering  sync.Mutex

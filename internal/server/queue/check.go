@@ -32,7 +32,7 @@ func (checkJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: c
 func (q *Queue) workCheck(ctx context.Context, job *river.Job[checkJob]) error {
 	id := job.Args.CheckID
 	if job.Attempt > q.opts.Attempts {
-		return q.setback(ctx, id, job.Attempt, q.interrupted())
+		return q.retryOrFail(ctx, id, job.Attempt, q.interrupted())
 	}
 	var c *store.Check
 	err := q.store.Update(ctx, func(tx *store.Tx) error {
@@ -48,18 +48,19 @@ func (q *Queue) workCheck(ctx context.Context, job *river.Job[checkJob]) error {
 	began := time.Now()
 	verdict, outcome, err := q.judge(ctx, c)
 	if err != nil {
-		return q.setback(ctx, id, job.Attempt, err)
+		return q.retryOrFail(ctx, id, job.Attempt, err)
 	}
 	took := time.Since(began)
 	var finished bool
 	err = q.store.Update(ctx, func(tx *store.Tx) (err error) {
-		if finished, err = tx.Finish(ctx, id, outcome); err != nil || !finished {
+		finished, err = tx.Finish(ctx, id, outcome)
+		if err != nil || !finished {
 			return err
 		}
 		return q.queueDeliveries(ctx, tx, id)
 	})
 	if err != nil {
-		return q.setback(ctx, id, job.Attempt, fmt.Errorf("storing the report: %w", err))
+		return q.retryOrFail(ctx, id, job.Attempt, fmt.Errorf("storing the report: %w", err))
 	}
 	if finished {
 		q.metrics.Checks.WithLabelValues(string(verdict)).Inc()
@@ -121,7 +122,8 @@ func runOnAnyCopy(ctx context.Context, request check.Request, c *store.Check) (r
 	}
 	for _, source := range sources {
 		request.Reference = source + "@" + c.Digest
-		if r, err = check.Run(ctx, request); !registries.Absent(err) {
+		r, err = check.Run(ctx, request)
+		if !registries.Absent(err) {
 			break
 		}
 	}

@@ -28,7 +28,8 @@ type Event struct {
 
 // Accept stores events. Once it has returned nil, no crash loses them.
 func (q *Queue) Accept(ctx context.Context, events []Event) error {
-	if events = slices.DeleteFunc(slices.Clone(events), q.repeats.has); len(events) == 0 {
+	events = slices.DeleteFunc(slices.Clone(events), q.repeats.has)
+	if len(events) == 0 {
 		return nil
 	}
 	if err := q.checkRoom(ctx); err != nil {
@@ -51,8 +52,8 @@ func (q *Queue) Accept(ctx context.Context, events []Event) error {
 	return nil
 }
 
-// submitPatience is how long Submit waits for the registry before it leaves the question to a job.
-const submitPatience = 2 * time.Second
+// submitTimeout is how long Submit waits for the registry before it leaves the question to a job.
+const submitTimeout = 2 * time.Second
 
 // Submit queues a check of an image that a user names, and returns it. It may be an earlier check of the same image.
 func (q *Queue) Submit(ctx context.Context, push sender.Push) (*store.Check, error) {
@@ -61,7 +62,7 @@ func (q *Queue) Submit(ctx context.Context, push sender.Push) (*store.Check, err
 	}
 	defer q.length.Add(1)
 	job := resolveJob{Event{Push: push, Sender: apiSender}, store.NewID(), time.Now()}
-	id, err := q.resolve(ctx, job, submitPatience)
+	id, err := q.resolve(ctx, job, submitTimeout)
 	if err != nil {
 		id = job.CheckID
 		err = q.store.Update(ctx, func(tx *store.Tx) error {

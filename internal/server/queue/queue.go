@@ -99,7 +99,7 @@ func New(db *store.Store, client *registries.Client, m *metrics.Metrics, log *sl
 		JobTimeout:                  opts.Timeout + time.Minute,
 		RescueStuckJobsAfter:        opts.Timeout + 2*time.Minute,
 		MaxAttempts:                 math.MaxInt16,
-		RetryPolicy:                 backOff{},
+		RetryPolicy:                 retryPolicy{},
 		SoftStopTimeout:             opts.Grace,
 		CompletedJobRetentionPeriod: time.Hour,
 		Logger:                      slog.New(warningsOnly{log.Handler()}),
@@ -117,13 +117,13 @@ func (q *Queue) Run(ctx context.Context) error {
 	}
 	// The heartbeat outlasts ctx, or other replicas would take the jobs that are still finishing.
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var chores sync.WaitGroup
+	var periodicTasks sync.WaitGroup
 	beat := q.opts.Lease / 6
-	chores.Go(func() { q.repeat(alive, beat, nil, "recording the heartbeat", q.bounded(q.heartbeat)) })
-	chores.Go(func() { q.repeat(ctx, beat, nil, "looking for abandoned jobs", q.bounded(q.rescue)) })
-	chores.Go(func() { q.repeat(ctx, beat, nil, "measuring the queue", q.bounded(q.Measure)) })
-	chores.Go(func() { q.repeat(ctx, beat, q.fleetMoved, "queuing rechecks", q.recheck) })
-	chores.Go(func() { q.repeat(ctx, 10*time.Minute, nil, "deleting old checks", q.expire) })
+	periodicTasks.Go(func() { q.repeat(alive, beat, nil, "recording the heartbeat", q.bounded(q.heartbeat)) })
+	periodicTasks.Go(func() { q.repeat(ctx, beat, nil, "looking for abandoned jobs", q.bounded(q.rescue)) })
+	periodicTasks.Go(func() { q.repeat(ctx, beat, nil, "measuring the queue", q.bounded(q.Measure)) })
+	periodicTasks.Go(func() { q.repeat(ctx, beat, q.fleetMoved, "queuing rechecks", q.recheck) })
+	periodicTasks.Go(func() { q.repeat(ctx, 10*time.Minute, nil, "deleting old checks", q.expire) })
 	<-ctx.Done()
 	// A check that is past its last pull cannot be interrupted. If one outstays the grace, it is rescued later.
 	select {
@@ -131,7 +131,7 @@ func (q *Queue) Run(ctx context.Context) error {
 	case <-time.After(q.opts.Grace + handBackTime):
 	}
 	stop()
-	chores.Wait()
+	periodicTasks.Wait()
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	if err := q.store.Leave(leaving, q.client.ID()); err != nil {
@@ -140,10 +140,10 @@ func (q *Queue) Run(ctx context.Context) error {
 	return nil
 }
 
-// repeat runs a chore now, then at each interval and whenever it is woken.
-func (q *Queue) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, what string, chore func(context.Context) error) {
+// repeat runs a task now, then at each interval and whenever it is woken.
+func (q *Queue) repeat(ctx context.Context, interval time.Duration, wake <-chan struct{}, what string, task func(context.Context) error) {
 	for {
-		if err := chore(ctx); err != nil && ctx.Err() == nil {
+		if err := task(ctx); err != nil && ctx.Err() == nil {
 			q.log.Error(what, "error", err)
 		}
 		select {
@@ -155,12 +155,12 @@ func (q *Queue) repeat(ctx context.Context, interval time.Duration, wake <-chan 
 	}
 }
 
-// bounded keeps a short chore from waiting on a connection that has gone silent, as one does after a failover.
-func (q *Queue) bounded(chore func(context.Context) error) func(context.Context) error {
+// bounded keeps a short task from waiting on a connection that has gone silent, as one does after a failover.
+func (q *Queue) bounded(task func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, max(q.opts.Lease/2, 15*time.Second))
 		defer cancel()
-		return chore(ctx)
+		return task(ctx)
 	}
 }
 

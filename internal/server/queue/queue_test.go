@@ -204,7 +204,7 @@ func TestEachIndexThatLacksAPlatformIsToldOf(t *testing.T) {
 	}
 }
 
-func TestASetbackWaitsForABusyDatabase(t *testing.T) {
+func TestAFailedAttemptWaitsForABusyDatabase(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, q := t.Context(), newQueue(t, nil)
 		p := &store.Push{CheckID: store.NewID(), Registry: "r.example", Repository: "app", Tag: "v1"}
@@ -216,7 +216,7 @@ func TestASetbackWaitsForABusyDatabase(t *testing.T) {
 			})
 		}()
 		synctest.Wait()
-		if err := errors.Join(q.setback(ctx, p.CheckID, 1, final{errors.New("the cause")}), <-busy); err != nil {
+		if err := errors.Join(q.retryOrFail(ctx, p.CheckID, 1, final{errors.New("the cause")}), <-busy); err != nil {
 			t.Fatal(err)
 		}
 		if c := must(q.store.Check(ctx, p.CheckID)); c.State != store.Failed || c.Error != "the cause" {

@@ -14,7 +14,7 @@ import (
 func (q *Queue) heartbeat(ctx context.Context) error { return q.store.Heartbeat(ctx, q.client.ID()) }
 
 // rescue takes jobs back from replicas that have fallen silent. River goes by a job's age alone,
-// and so would wait out the longest check that is allowed.
+// and so would wait out the longest check that is allowed: 32 minutes by default, against 30 seconds here.
 func (q *Queue) rescue(ctx context.Context) error {
 	// Jobs are listed first: a replica that starts in between must not look dead.
 	running, err := q.client.JobList(ctx, river.NewJobListParams().States(rivertype.JobStateRunning).First(10000))
@@ -31,7 +31,9 @@ func (q *Queue) rescue(ctx context.Context) error {
 		}
 		var released bool
 		err := q.store.Update(ctx, func(tx *store.Tx) (err error) {
-			if released, err = tx.ReleaseJob(ctx, job.ID, job.Attempt); err != nil || !released || job.Kind != (checkJob{}).Kind() {
+			released, err = tx.ReleaseJob(ctx, job.ID, job.Attempt)
+			isCheck := job.Kind == checkJob{}.Kind()
+			if err != nil || !released || !isCheck {
 				return err
 			}
 			var args checkJob

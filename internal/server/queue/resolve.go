@@ -54,11 +54,11 @@ func (q *Queue) workResolve(ctx context.Context, job *river.Job[resolveJob]) err
 	case needsNoCheck, event.Sender == apiSender && job.Attempt >= askedAttempts:
 		cause = final{cause}
 	}
-	// From its first setback a push shows as a check, so that nobody waits for it in vain.
+	// From its first failed attempt a push shows as a check, so that nobody waits for it in vain.
 	if err := q.store.Update(ctx, func(tx *store.Tx) error { return tx.AddPlaceholder(ctx, event.push()) }); err != nil {
 		return err
 	}
-	return q.setback(ctx, event.CheckID, job.Attempt, cause)
+	return q.retryOrFail(ctx, event.CheckID, job.Attempt, cause)
 }
 
 func (q *Queue) dropPlaceholder(ctx context.Context, id string) error {
@@ -69,8 +69,8 @@ func (q *Queue) dropPlaceholder(ctx context.Context, id string) error {
 }
 
 // resolve asks the registry what was pushed, and returns the id of the check for it.
-func (q *Queue) resolve(ctx context.Context, job resolveJob, patience time.Duration) (string, error) {
-	asking, cancel := context.WithTimeout(ctx, patience)
+func (q *Queue) resolve(ctx context.Context, job resolveJob, timeout time.Duration) (string, error) {
+	asking, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	// A multi-platform push sends each platform by digest first. It is no fault in such a part that it suits only some hosts.
 	mayBePart := job.Tag == "" && job.Sender != apiSender

@@ -14,10 +14,10 @@ import (
 	"github.com/imgcheck/imgcheck/internal/server/store"
 )
 
-// backOff waits 1 s after the first attempt, and three times longer after each further one, up to half an hour.
-type backOff struct{}
+// retryPolicy waits 1 s after the first attempt, and three times longer after each further one, up to half an hour.
+type retryPolicy struct{}
 
-func (backOff) NextRetry(job *rivertype.JobRow) time.Time {
+func (retryPolicy) NextRetry(job *rivertype.JobRow) time.Time {
 	seconds := min(math.Pow(3, float64(job.Attempt-1)), 1800) * (0.9 + 0.2*rand.Float64())
 	return time.Now().Add(time.Duration(seconds * float64(time.Second)))
 }
@@ -47,8 +47,8 @@ func (q *Queue) worthRetrying(cause error, attempt int) bool {
 	return attempt < q.opts.Attempts && (attempt < shortAttempts || registries.Passing(cause))
 }
 
-// setback records a failed attempt on a check. It returns an error if the job should run again.
-func (q *Queue) setback(ctx context.Context, checkID string, attempt int, cause error) error {
+// retryOrFail records a failed attempt on a check. It returns an error if the job should run again.
+func (q *Queue) retryOrFail(ctx context.Context, checkID string, attempt int, cause error) error {
 	stopped := stopping(ctx)
 	// A job that still has time waits its turn at a busy database. Giving up would lose the cause, and cost an attempt.
 	if ctx.Err() != nil {
@@ -69,7 +69,8 @@ func (q *Queue) setback(ctx context.Context, checkID string, attempt int, cause 
 	}
 	var failed bool
 	err := q.store.Update(ctx, func(tx *store.Tx) (err error) {
-		if failed, err = tx.Fail(ctx, checkID, min(attempt, q.opts.Attempts), text); err != nil || !failed {
+		failed, err = tx.Fail(ctx, checkID, min(attempt, q.opts.Attempts), text)
+		if err != nil || !failed {
 			return err
 		}
 		c, err := tx.Check(ctx, checkID)

@@ -61,7 +61,8 @@ func canonical(host string) string {
 func (c *Client) Options() inspect.Options { return c.inspect }
 
 func (c *Client) allow(host string) (string, error) {
-	if host = canonical(host); slices.Contains(c.access.Allowed, host) {
+	host = canonical(host)
+	if slices.Contains(c.access.Allowed, host) {
 		return host, nil
 	}
 	return "", fmt.Errorf("%.80q is %w; --registry names %s", host, ErrNotAllowed, strings.Join(c.access.Allowed, ", "))

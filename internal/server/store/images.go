@@ -102,7 +102,8 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 	} {
 		for more := true; more; {
 			var err error
-			if more, err = changed(ctx, s.writer, statement, before.UnixMilli()); err != nil {
+			more, err = changed(ctx, s.writer, statement, before.UnixMilli())
+			if err != nil {
 				return err
 			}
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
+	_ "modernc.org/sqlite" // registers the driver
 )
 
 // ErrNotFound is returned for a check or report that does not exist.
@@ -64,14 +65,16 @@ func connectSQLite(dir string) (*Store, error) {
 	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	common := location.String() + "?_pragma=busy_timeout(10000)"
 	// With synchronous(FULL), an event that was answered survives a power cut.
-	writer, err := openSQLitePool(common+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate", 1, true)
+	writer, err := sql.Open("sqlite", common+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate")
 	if err != nil {
 		return nil, err
 	}
-	reader, err := openSQLitePool(common+"&_pragma=query_only(ON)", 4, false)
+	reader, err := sql.Open("sqlite", common+"&_pragma=query_only(ON)")
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
+	limitConnections(writer, 1)
+	limitConnections(reader, 4)
 	return &Store{writer: writer, reader: reader, turn: make(chan struct{}, 1)}, nil
 }
 

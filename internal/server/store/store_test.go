@@ -42,7 +42,8 @@ func onBoth(t *testing.T, test func(t *testing.T, open func() (*Store, error))) 
 // want records a push of a tag, and returns its check.
 func want(ctx context.Context, s *Store, tag string, pushedAt time.Time) (c *Check, needsJob bool, err error) {
 	err = s.Update(ctx, func(tx *Tx) error {
-		if c, needsJob, err = tx.Want(ctx, &Check{ID: NewID(), Key: tag, FleetID: "old", Hosts: []string{"t4"}}); err != nil {
+		c, needsJob, err = tx.Want(ctx, &Check{ID: NewID(), Key: tag, FleetID: "old", Hosts: []string{"t4"}})
+		if err != nil {
 			return err
 		}
 		push := Push{CheckID: c.ID, Registry: "r.example", Repository: "app", Tag: tag, PushedAt: pushedAt}
@@ -151,7 +152,8 @@ func TestExpire(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if ids[tag] = c.ID; tag != "waiting" {
+			ids[tag] = c.ID
+			if tag != "waiting" {
 				must(finish(ctx, s, c.ID, tag))
 			}
 		}
