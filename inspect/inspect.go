@@ -15,6 +15,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/layer"
 	"github.com/imgcheck/imgcheck/internal/image/manifest"
+	"github.com/imgcheck/imgcheck/internal/startup"
 )
 
 // Image is one platform's image, to be handed to rules.Check. It is safe for
@@ -107,7 +108,7 @@ func (l Limits) orDefault() Limits {
 	}
 }
 
-func (l Limits) newBudget() *layer.Budget { return layer.NewBudget(layer.Limits(l)) }
+func (l Limits) newBudget() *layer.Budget { return layer.NewBudget(layer.Limits(l), startup.Keeper) }
 
 // Errors of [Open] that can be tested for with [errors.Is].
 var (

@@ -19,6 +19,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/layer"
 	"github.com/imgcheck/imgcheck/internal/image/manifest"
+	"github.com/imgcheck/imgcheck/internal/startup"
 )
 
 // A plan is an image whose layers are yet to be read.
@@ -59,7 +60,7 @@ func newReader(opts Options) *reader {
 	if !r.NoCache {
 		// Without a home folder there is no cache, and nothing else changes.
 		standard, _ := cache.DefaultDir()
-		r.cache.Dir = cmp.Or(r.CacheDir, standard)
+		r.cache = cache.Cache{Dir: cmp.Or(r.CacheDir, standard), Version: startup.Keeper.Version}
 	}
 	return r
 }

@@ -1,21 +1,15 @@
 package inspect
 
 import (
-	"debug/elf"
-
+	"github.com/imgcheck/imgcheck/internal/base/arch"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
-
-var architectures = map[elf.Machine]string{
-	elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_386: "386", elf.EM_ARM: "arm",
-	elf.EM_PPC64: "ppc64le", elf.EM_S390: "s390x", elf.EM_RISCV: "riscv64", elf.EM_LOONGARCH: "loong64",
-}
 
 // guessPlatform is for an image that states none. It goes by the shell, or else by most ELF files.
 func guessPlatform(tree *facts.Tree) string {
 	if shell, err := tree.Stat("/bin/sh"); err == nil && shell.IsELF() {
-		if arch := architectures[shell.Summary().Machine]; arch != "" {
-			return "linux/" + arch
+		if name := arch.OfMachine(shell.Summary().Machine).Name; name != "" {
+			return "linux/" + name
 		}
 	}
 	best, votes := "amd64", make(map[string]int)
@@ -23,10 +17,10 @@ func guessPlatform(tree *facts.Tree) string {
 		if !f.IsELF() {
 			continue
 		}
-		if arch := architectures[f.Summary().Machine]; arch != "" {
-			votes[arch]++
-			if votes[arch] > votes[best] {
-				best = arch
+		if name := arch.OfMachine(f.Summary().Machine).Name; name != "" {
+			votes[name]++
+			if votes[name] > votes[best] {
+				best = name
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
@@ -15,48 +16,46 @@ var badEntrypoint = Rule{
 In a script it is an error where the command is the last, follows exec, or stands under set -e. Elsewhere the script goes on, and it is a warning. A command that a script only tests for is not reported.
 
 If the program comes with a volume, say so with --mount.`,
-	check:       checkBadEntrypoint,
-	ignoresHost: true,
-	yieldsTo:    []string{"driver-capability"},
+	run: analysis.Rule{Check: checkBadEntrypoint, IgnoresHost: true, SupersededBy: []string{"driver-capability"}},
 }
 
-func checkBadEntrypoint(p *pass) {
-	for _, refusal := range p.trace.Refusals {
-		d := draft{file: refusal.File, subject: refusal.Name, cause: refusal.Name, topic: path.Base(refusal.Name)}
+func checkBadEntrypoint(p *analysis.Pass) {
+	for _, refusal := range p.Graph.Refusals {
+		d := analysis.Diagnostic{File: refusal.File, Subject: refusal.Name, GroupKey: refusal.Name, SupersedeKey: path.Base(refusal.Name)}
 		switch {
 		case refusal.Kind == graph.NoInterpreter || refusal.Kind == graph.NotAProgram && damageOf(refusal.File) != "":
 			continue // missing-interpreter's and bad-object's
 		case refusal.Kind == graph.NotAProgram:
-			d.message, d.fix = "it is neither an ELF program nor a script with a #! line", "make #!/bin/sh its first line"
+			d.Message, d.Fix = "it is neither an ELF program nor a script with a #! line", "make #!/bin/sh its first line"
 		case refusal.Kind == graph.NotExecutable && refusal.File.IsDir():
-			d.message, d.fix = "it is a folder, not a program", "check the destination of the COPY that was to bring the program"
+			d.Message, d.Fix = "it is a folder, not a program", "check the destination of the COPY that was to bring the program"
 		case refusal.Kind == graph.NotExecutable:
-			d.message, d.fix = "the container's user may not execute it (mode "+refusal.File.Mode.Perm().String()+")", "RUN chmod a+rx "+quoted(refusal.File.Path)
+			d.Message, d.Fix = "the container's user may not execute it (mode "+refusal.File.Mode.Perm().String()+")", "RUN chmod a+rx "+analysis.Quoted(refusal.File.Path)
 		default:
-			d.message, d.fix = explainAbsentCommand(refusal)
-			if d.file == nil {
-				d.path = refusal.Name
+			d.Message, d.Fix = explainAbsentCommand(refusal)
+			if d.File == nil {
+				d.Path = refusal.Name
 			}
 		}
-		p.report(refusalUse(refusal), d)
+		p.Report(graph.Site{Edge: refusal.Edge}, d)
 	}
 }
 
 func explainAbsentCommand(refusal *graph.Refusal) (message, fix string) {
 	name := refusal.Name
 	if refusal.Kind == graph.NoModule {
-		return "Python finds no module named " + name + " in " + listed(refusal.Searched), "install it, or put its folder on PYTHONPATH"
+		return "Python finds no module named " + name + " in " + analysis.Listed(refusal.Searched), "install it, or put its folder on PYTHONPATH"
 	}
 	if name == "" {
 		return "runs a command whose name is empty", "set the variable or pass the argument that was to name it; if the deployment does, say so with --env or --command"
 	}
-	message, fix = "runs "+name+", which is not in "+listed(refusal.Searched), "install or copy it, or name its volume with --mount"
+	message, fix = "runs "+name+", which is not in "+analysis.Listed(refusal.Searched), "install or copy it, or name its volume with --mount"
 	for _, dir := range refusal.Searched {
 		if link, err := refusal.Tree.Lstat(path.Join(dir, path.Base(name))); err == nil && link.IsLink() {
-			return "runs " + link.Path + ", " + whyAbsent(refusal.Tree, link.Path), "use a base image that has the link's target, or make the link again in this stage"
+			return "runs " + link.Path + ", " + analysis.WhyAbsent(refusal.Tree, link.Path), "use a base image that has the link's target, or make the link again in this stage"
 		}
 	}
-	if other := programLike(refusal.Tree, path.Base(name)); other != "" {
+	if other := analysis.ProgramLike(refusal.Tree, path.Base(name)); other != "" {
 		return message + "; the image has " + other, "run " + other
 	}
 	if strings.HasPrefix(name, "[") || strings.Contains(name, " ") {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
@@ -19,9 +20,7 @@ var badObject = Rule{
 The finding says what the file really is: empty, cut short, a Git LFS pointer, a symbolic link that was flattened to text, a linker script, or a library for macOS or Windows. A file with packed relocations counts too under musl before 1.2.4, which loads it wrongly.
 
 A damaged ELF file that nothing is seen to load is a warning if it is a .so file of the application's own, and otherwise a note.`,
-	check:             checkBadObject,
-	ignoresHost:       true,
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkBadObject, IgnoresHost: true, CuredBySearchPath: true},
 }
 
 const copyAgain = "copy or build it again, and check that step's result"
@@ -64,8 +63,8 @@ func diagnose(file *facts.File) (what, remedy string) {
 	return "", ""
 }
 
-func checkBadObject(p *pass) {
-	for u, failure := range p.failures(ldso.BadObject) {
+func checkBadObject(p *analysis.Pass) {
+	for site, failure := range p.Failures(ldso.BadObject) {
 		if failure.File == nil {
 			continue
 		}
@@ -76,28 +75,26 @@ func checkBadObject(p *pass) {
 		} else if strings.Contains(failure.Detail, "DT_RELR") {
 			what, remedy, cause = failure.Detail, "use a base image with musl 1.2.4 or later, such as Alpine 3.18", "DT_RELR"
 		}
-		p.report(u.at(failure.Path), draft{
-			severity: unlessTolerated(failure), file: failure.File, subject: failure.File.Name(), cause: cause,
-			message: cmp.Or(what, "the loader refuses it: "+failure.Detail),
-			fix:     cmp.Or(remedy, copyAgain),
+		p.Report(site.At(failure.Path), analysis.Diagnostic{
+			Severity: analysis.UnlessTolerated(failure), File: failure.File, Subject: failure.File.Name(), GroupKey: cause,
+			Message: cmp.Or(what, "the loader refuses it: "+failure.Detail),
+			Fix:     cmp.Or(remedy, copyAgain),
 		})
 	}
-	for _, file := range p.trace.Damaged {
-		u := use{Circumstances: graph.Circumstances{Reach: graph.Unreached}}
-		if p.isOwn(file) && strings.HasSuffix(file.Name(), ".so") {
-			u.Reach = graph.Deferred // it may be an extension that is loaded by a computed name
+	for _, broken := range p.Graph.Broken {
+		if file := broken.File; file.Summary().Damaged {
+			p.Report(graph.Site{Edge: broken.Edge}, analysis.Diagnostic{
+				File: file, Subject: file.Name(), Fix: copyAgain,
+				Message: "it is damaged: " + file.ELF().Damage + "; nothing is seen to load it",
+			})
 		}
-		p.report(u, draft{
-			file: file, subject: file.Name(), fix: copyAgain,
-			message: "it is damaged: " + file.ELF().Damage + "; nothing is seen to load it",
-		})
 	}
-	for _, refusal := range p.trace.Refusals {
+	for _, refusal := range p.Graph.Refusals {
 		if refusal.Kind != graph.NotAProgram {
 			continue
 		}
 		if what, remedy := diagnose(refusal.File); what != "" {
-			p.report(refusalUse(refusal).at(refusal.File.Path), draft{file: refusal.File, subject: refusal.File.Name(), message: what, fix: remedy})
+			p.Report(graph.Site{Edge: refusal.Edge}.At(refusal.File.Path), analysis.Diagnostic{File: refusal.File, Subject: refusal.File.Name(), Message: what, Fix: remedy})
 		}
 	}
 }

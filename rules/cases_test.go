@@ -155,7 +155,7 @@ func TestEveryRuleIsExplainedAndHasACase(t *testing.T) {
 		if !strings.Contains(cases.String(), "\nerror "+rule.ID+" ") && !strings.Contains(cases.String(), "\nwarning "+rule.ID+" ") {
 			t.Errorf("no case wants a finding of %s", rule.ID)
 		}
-		for _, other := range rule.yieldsTo {
+		for _, other := range rule.run.SupersededBy {
 			if !slices.ContainsFunc(All(), func(r Rule) bool { return r.ID == other }) {
 				t.Errorf("%s yields to %s, which is no rule", rule.ID, other)
 			}

@@ -1,6 +1,10 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
+)
 
 // A Rule predicts one kind of failure.
 type Rule struct {
@@ -8,13 +12,7 @@ type Rule struct {
 	Summary     string // one line
 	Explanation string // paragraphs of plain text: what fails, when it is an error, how to mend it
 
-	check func(*pass)
-	// yieldsTo names more specific rules. Their finding on the same topic replaces this rule's.
-	yieldsTo []string
-	// curedBySearchPath is set when LD_LIBRARY_PATH, ldconfig or a link could remove the fault.
-	curedBySearchPath bool
-	// ignoresHost is set when the rule reads only the scene, so that one run serves all the hosts that share it.
-	ignoresHost bool
+	run analysis.Rule
 }
 
 // All returns the rule catalogue.

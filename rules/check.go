@@ -9,14 +9,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup"
-	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 // Options are the settings of a deployment. The zero value runs the image as its config says.
@@ -38,6 +38,18 @@ type Mount struct {
 	Image *inspect.Image
 }
 
+func (o Options) deployment() host.Deployment {
+	d := host.Deployment{Entries: o.Entries, Imports: o.Imports, Entrypoint: o.Entrypoint, Command: o.Command, WorkDir: o.WorkDir, Env: o.Env}
+	for _, mount := range o.Mounts {
+		filled := host.Mount{Path: mount.Path}
+		if mount.Image != nil {
+			filled.Files = (*facts.Handle)(mount.Image).Image()
+		}
+		d.Mounts = append(d.Mounts, filled)
+	}
+	return d
+}
+
 // Check judges an image on each host, and returns the results in the same order.
 // With no host, it runs the checks that need none. It stops soon after ctx ends.
 func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Options) ([]Result, error) {
@@ -45,34 +57,24 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 	if len(hosts) == 0 {
 		hosts = []*Host{hostFor(host.Any())}
 	}
-	tree, plan := deploy(img, opts)
-	memo := ldso.NewMemo()
-	scenes := map[string]*scene{}
-	results := make([]Result, len(hosts))
 	profiles := make([]*host.Profile, len(hosts))
 	for i, h := range hosts {
 		profiles[i] = (*host.Handle)(h).Profile()
 	}
-	for i, view := range host.Views(img, tree, profiles, opts.Env) {
-		profile := profiles[i]
-		if scenes[view] == nil {
-			container := host.Start(img, tree, profile, opts.Env)
-			container.System.Memo = memo
-			plan.Env = container.Env
-			followed, err := startup.Follow(ctx, img, container.System, plan)
-			if err != nil {
-				return nil, fmt.Errorf("following the start of %s: %w", img.Reference, err)
-			}
-			scenes[view] = &scene{image: img, container: container, trace: followed, memo: map[string]any{}}
-		}
-		p := &pass{scene: scenes[view], host: profile}
-		for at := range catalogue {
+	analyses, err := analysis.Start(ctx, img, profiles, opts.deployment(), startup.Limits{Depth: opts.MaxDepth})
+	if err != nil {
+		return nil, fmt.Errorf("following the start of %s: %w", img.Reference, err)
+	}
+	results := make([]Result, len(hosts))
+	for i, profile := range profiles {
+		var passes []*analysis.Pass
+		for _, rule := range catalogue {
 			if ctx.Err() != nil {
 				return nil, fmt.Errorf("judging %s: %w", img.Reference, context.Cause(ctx))
 			}
-			p.run(&catalogue[at])
+			passes = append(passes, analyses[i].Run(rule.ID, rule.run, profile))
 		}
-		results[i] = p.result(opts.ListLoaded)
+		results[i] = newResult(analyses[i], profile, passes, opts.ListLoaded)
 	}
 	if err := img.Err(); err != nil {
 		return nil, fmt.Errorf("reading the facts of %s: %w", img.Reference, err)
@@ -80,58 +82,46 @@ func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Option
 	return results, nil
 }
 
-// deploy applies the options to the image, as a container runtime applies a pod's spec.
-func deploy(img *facts.Image, opts Options) (*facts.Tree, startup.Plan) {
-	entrypoint, command := img.Config.Entrypoint, img.Config.Cmd
-	if opts.Entrypoint != nil {
-		entrypoint, command = opts.Entrypoint, nil
-	}
-	if opts.Command != nil {
-		command = opts.Command
-	}
-	plan := startup.Plan{
-		Argv: slices.Concat(entrypoint, command), Dir: img.Config.WorkingDir, User: img.Config.User,
-		Entries: opts.Entries, Imports: opts.Imports, MaxDepth: opts.MaxDepth,
-	}
-	if opts.WorkDir != "" {
-		plan.Dir = opts.WorkDir
-	}
-	tree := img.Tree.Overlay()
-	filled := map[string]bool{}
-	for _, mount := range opts.Mounts {
-		dir := path.Join("/", mount.Path)
-		if mount.Image == nil {
-			tree.Mount(dir, facts.NewTree())
-			plan.Unfilled = append(plan.Unfilled, dir)
-		} else {
-			tree.Mount(dir, (*facts.Handle)(mount.Image).Image().Tree)
-			filled[dir] = true
-		}
-	}
-	for _, volume := range img.Config.Volumes {
-		// A volume starts with the image's files, but a deployment may put others there.
-		if dir := path.Join("/", volume); !filled[dir] {
-			plan.Unfilled = append(plan.Unfilled, dir)
-		}
-	}
-	return tree, plan
-}
-
-func (p *pass) result(listLoaded bool) Result {
+func newResult(a *analysis.Analysis, profile *host.Profile, passes []*analysis.Pass, listLoaded bool) Result {
+	reaches := a.Reaches(profile)
 	result := Result{
-		Host: p.host.Name, Platform: p.image.Platform, Digest: p.image.Digest, Verdict: Pass,
-		Coverage:   shared(p, "coverage", p.coverage),
-		Findings:   p.findings(),
-		NotChecked: append([]string{}, slices.Concat(p.image.NotChecked, p.host.NotChecked(), p.trace.NotChecked, p.unchecked)...),
+		Host: profile.Name, Platform: a.Image.Platform, Digest: a.Image.Digest, Verdict: Pass, Findings: []Finding{},
+		Coverage:   Coverage{Objects: len(reaches), GPUCode: a.ReachesGPUCode(), EntryFollowed: a.Graph.Followed(), Base: a.Graph.Base},
+		NotChecked: append([]string{}, slices.Concat(a.Image.NotChecked, profile.NotChecked(), a.Graph.NotChecked(), analysis.Unchecked(passes))...),
 	}
-	if len(result.Findings) > 0 && result.Findings[0].Severity == Error {
-		result.Verdict = Fail
+	for _, process := range a.Graph.Processes {
+		if process.Start.Reach <= graph.Guarded {
+			result.Coverage.Processes++
+		}
+	}
+	for _, found := range analysis.Findings(passes) {
+		result.Findings = append(result.Findings, newFinding(a.Image, found))
+		if found.Severity == graph.Error {
+			result.Verdict = Fail
+		}
 	}
 	if listLoaded {
-		reaches := p.reaches()
 		for _, file := range slices.Sorted(maps.Keys(reaches)) {
 			result.Loaded = append(result.Loaded, Loaded{Path: file, Reach: reaches[file].String()})
 		}
 	}
 	return result
+}
+
+func newFinding(img *facts.Image, f analysis.Finding) Finding {
+	finding := Finding{
+		Rule: f.Rule, Severity: [...]Severity{graph.Error: Error, graph.Warning: Warning, graph.Note: Note}[f.Severity],
+		Path: f.Path, Subject: f.Subject, Message: f.Message, Fix: f.Fix, Paths: f.Paths, Subjects: f.Subjects,
+		Chain: append([]string{}, f.Chain...), Fingerprint: analysis.Fingerprint(f.Rule, f.GroupKey),
+	}
+	if f.File == nil {
+		return finding
+	}
+	if owner := img.Owner(f.File); owner != nil {
+		finding.Package = &Package{Manager: owner.Manager, Name: owner.Name, Version: owner.Version}
+	}
+	if index := f.File.Layer; index >= 0 && index < len(img.Layers) && img.Layers[index].Digest != "" {
+		finding.Layer = &Layer{Digest: img.Layers[index].Digest, CreatedBy: img.Layers[index].CreatedBy, Index: index}
+	}
+	return finding
 }

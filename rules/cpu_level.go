@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -12,16 +13,16 @@ var cpuLevel = Rule{
 	Explanation: `The loader stops with "CPU ISA level is lower than required". The file's property note asks for x86-64-v2, v3 or v4, and the profile's cpu_level is lower. Where the loader does not read that note, the program may die later with "Illegal instruction", and the finding is a warning.
 
 Only the note is read. Code built with -march=native but without the note is not detected.`,
-	check: checkCPULevel,
+	run: analysis.Rule{Check: checkCPULevel},
 }
 
-func checkCPULevel(p *pass) {
-	for u, failure := range p.failures(ldso.CPULevel) {
+func checkCPULevel(p *analysis.Pass) {
+	for site, failure := range p.Failures(ldso.CPULevel) {
 		needed := fmt.Sprintf("x86-64-v%d", failure.File.ELF().CPULevel)
-		p.report(u.at(failure.Path), draft{
-			severity: unlessTolerated(failure), file: failure.File, subject: needed, cause: needed,
-			message: fmt.Sprintf("needs %s, but the host's processor is x86-64-v%d", needed, p.host.CPULevel),
-			fix:     fmt.Sprintf("build it for the oldest host, with -march=%s, or use a base image made for that level", marchFor(p.host.CPULevel)),
+		p.Report(site.At(failure.Path), analysis.Diagnostic{
+			Severity: analysis.UnlessTolerated(failure), File: failure.File, Subject: needed, GroupKey: needed,
+			Message: fmt.Sprintf("needs %s, but the host's processor is x86-64-v%d", needed, p.Host.CPULevel),
+			Fix:     fmt.Sprintf("build it for the oldest host, with -march=%s, or use a base image made for that level", marchFor(p.Host.CPULevel)),
 		})
 	}
 }

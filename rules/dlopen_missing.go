@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
@@ -21,64 +21,63 @@ var dlopenMissing = Rule{
 It is an error for a part that any use needs. For a part that one feature needs it is a warning, unless the application's own code imports that feature.
 
 Put the part's folder on LD_LIBRARY_PATH, or install it.`,
-	check:             checkDlopenMissing,
-	yieldsTo:          []string{"library-skew", "driver-capability"},
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkDlopenMissing, SupersededBy: []string{"library-skew", "driver-capability"}, CuredBySearchPath: true},
 }
 
-func checkDlopenMissing(p *pass) {
+func checkDlopenMissing(p *analysis.Pass) {
 	reportOpenedByPython(p)
 	reportUnreachableDriver(p)
-	for _, o := range p.openings() {
-		if !o.load.Failed() {
+	for _, part := range p.Parts(p.Host) {
+		if !part.Failed() {
 			continue
 		}
-		failure := o.load.Failures[slices.IndexFunc(o.load.Failures, func(f ldso.Failure) bool { return !f.Tolerated })]
-		if failure.Kind == ldso.NotFound && host.CapabilityFor(failure.Name) != "" {
+		failure := part.Cause()
+		if failure.Kind == ldso.NotFound && nvidia.CapabilityFor(failure.Name) != "" {
 			continue // the driver's libraries have rules of their own
 		}
-		if mount, ok := p.mayBeMounted(failure); ok {
-			p.notChecked("%s is not in the image; it may come with the mount at %s", failure.Name, mount)
+		if mount, ok := p.MayBeMounted(failure); ok {
+			p.NotChecked("%s is not in the image; it may come with the mount at %s", failure.Name, mount)
 			continue
 		}
-		p.report(o.caller.use, missingPart(p, o, failure))
+		p.Report(analysis.PartSite(part), missingPart(p, part, failure))
 	}
 }
 
-func missingPart(p *pass, o opening, failure ldso.Failure) draft {
-	product := o.caller.Library.Title
-	d := draft{severity: p.severityOf(o), subject: o.name, cause: product + " parts"}
-	d.message = fmt.Sprintf("%s opens %s by name", o.caller.Component, o.name)
-	if o.part.Feature != "" {
-		d.message += " for " + o.part.Feature
+func missingPart(p *analysis.Pass, part *graph.Load, failure ldso.Failure) analysis.Diagnostic {
+	caller := p.Component(part.Part.Caller.Object.File)
+	product := caller.Library.Title
+	d := analysis.Diagnostic{Severity: p.PartSeverity(part), Subject: part.Name, GroupKey: product + " parts"}
+	d.Message = fmt.Sprintf("%s opens %s by name", caller, part.Name)
+	if part.Part.Feature != "" {
+		d.Message += " for " + part.Part.Feature
 	}
 	if failure.Kind != ldso.NotFound {
-		d.message += ", which fails: " + failure.Detail
-		d.fix = fmt.Sprintf("reinstall %s, so that all its files are whole and of one release", product)
-		d.cause, d.topic = product+" broken parts", partsTopic(o.caller.Component)
+		d.Message += ", which fails: " + failure.Detail
+		d.Fix = fmt.Sprintf("reinstall %s, so that all its files are whole and of one release", product)
+		d.GroupKey, d.SupersedeKey = product+" broken parts", partsTopic(caller)
 		return d
 	}
-	a := absence{use: o.caller.use, Failure: failure, needer: o.caller.File}
-	a.elsewhere, a.others = p.lookalikes(a.use, path.Base(failure.Name))
+	a := analysis.MissingLibrary{Site: part.Part.Caller, Failure: failure, Needer: caller.File}
+	a.Elsewhere, a.Others = p.Lookalikes(a.Site, path.Base(failure.Name))
 	// Of several copies, the one that came with the caller is the one to use.
-	home := path.Dir(o.caller.File.Path)
-	if at := slices.IndexFunc(a.elsewhere, func(f *facts.File) bool { return path.Dir(f.Path) == home }); at > 0 {
-		a.elsewhere = a.elsewhere[at:]
+	home := path.Dir(caller.File.Path)
+	if at := slices.IndexFunc(a.Elsewhere, func(f *facts.File) bool { return path.Dir(f.Path) == home }); at > 0 {
+		a.Elsewhere = a.Elsewhere[at:]
 	}
-	state, fix := p.explain(a)
-	if len(a.elsewhere) == 0 && len(a.others) > 0 {
-		state += ", which has " + a.others[0].Path
+	state, fix := p.Explain(a)
+	if len(a.Elsewhere) == 0 && len(a.Others) > 0 {
+		state += ", which has " + a.Others[0].Path
 	}
 	switch {
-	case !isAbsent(o.load):
-		d.message += ", which needs " + failure.Name
-		d.subject, d.cause = failure.Name, failure.Name
-	case o.part.Named: // another product
-		d.cause = product + " libraries"
-	case len(a.elsewhere) == 0 && len(a.Skipped) == 0:
-		fix = fmt.Sprintf("install all of %s, or copy %s from it into %s", o.caller.Component, failure.Name, home)
+	case !part.IsAbsent():
+		d.Message += ", which needs " + failure.Name
+		d.Subject, d.GroupKey = failure.Name, failure.Name
+	case part.Part.OtherProduct:
+		d.GroupKey = product + " libraries"
+	case len(a.Elsewhere) == 0 && len(a.Skipped) == 0:
+		fix = fmt.Sprintf("install all of %s, or copy %s from it into %s", caller, failure.Name, home)
 	}
-	d.message, d.fix = d.message+", but "+state, fix
+	d.Message, d.Fix = d.Message+", but "+state, fix
 	return d
 }
 
@@ -86,41 +85,41 @@ func missingPart(p *pass, o opening, failure ldso.Failure) draft {
 func partsTopic(c nvidia.Component) string { return c.Library.Title + " parts" }
 
 // reportOpenedByPython covers ctypes and the frameworks.
-func reportOpenedByPython(p *pass) {
-	for _, a := range p.absences() {
-		if !a.byName || a.isMismatch() || a.isRefused() || a.Reach == graph.Unreached {
+func reportOpenedByPython(p *analysis.Pass) {
+	for _, a := range p.MissingLibraries() {
+		if !a.ByName || a.IsMismatch() || a.IsRefused() || a.Site.Reach() == graph.Unreached {
 			continue
 		}
-		d := a.draft()
-		state, fix := p.explain(a)
-		d.message, d.fix = a.Name+" is opened by name, but "+state, fix
-		p.report(a.use, d)
+		d := a.Diagnostic()
+		state, fix := p.Explain(a)
+		d.Message, d.Fix = a.Name+" is opened by name, but "+state, fix
+		p.Report(a.Site, d)
 	}
 }
 
 // reportUnreachableDriver covers libcuda: the host has it, but off the search path.
-func reportUnreachableDriver(p *pass) {
-	if !p.host.HasGPU() || p.container.Withholds(host.LibCUDA) {
+func reportUnreachableDriver(p *analysis.Pass) {
+	if !p.Host.HasGPU() || nvidia.PlanOf(p.Container).Withholds(nvidia.LibCUDA) {
 		return // without a GPU, CUDA reports no device and the program may cope; driver-capability has the other case
 	}
-	for _, d := range p.driverUses().all {
-		if d.found != nil || d.incidental {
+	for _, d := range p.DriverUses() {
+		if d.Found != nil || d.Incidental {
 			continue
 		}
-		if mount, ok := p.mayBeMounted(ldso.Failure{Name: host.LibCUDA, Searched: d.searched}); ok {
-			p.notChecked("%s is not on the search path; it may come with the mount at %s", host.LibCUDA, mount)
+		if mount, ok := p.MayBeMounted(ldso.Failure{Name: nvidia.LibCUDA, Searched: d.Searched}); ok {
+			p.NotChecked("%s is not on the search path; it may come with the mount at %s", nvidia.LibCUDA, mount)
 			continue
 		}
-		dir := p.container.DriverDir
-		message := fmt.Sprintf("opens %s by name, but the host puts the driver in %s, which is not on its search path", host.LibCUDA, dir)
-		fix := putFirst(dir)
-		switch _, err := p.container.System.Tree.Stat(path.Join(dir, host.LibCUDA)); {
+		dir := nvidia.PlanOf(p.Container).DriverDir
+		message := fmt.Sprintf("opens %s by name, but the host puts the driver in %s, which is not on its search path", nvidia.LibCUDA, dir)
+		fix := analysis.PutFirst(dir)
+		switch _, err := p.Container.System.Tree.Stat(path.Join(dir, nvidia.LibCUDA)); {
 		case err != nil:
-			message = fmt.Sprintf("opens %s by name, but the host's profile lists no such library", host.LibCUDA)
+			message = fmt.Sprintf("opens %s by name, but the host's profile lists no such library", nvidia.LibCUDA)
 			fix = "install the driver's CUDA library on the host, and capture its profile again"
-		case slices.Contains(strings.Split(p.container.Getenv("LD_LIBRARY_PATH"), ":"), dir):
+		case slices.Contains(strings.Split(p.Container.Env.Get("LD_LIBRARY_PATH"), ":"), dir):
 			fix = fmt.Sprintf("keep %s in LD_LIBRARY_PATH: the start-up script replaces the variable", dir)
 		}
-		p.report(d.use, draft{subject: host.LibCUDA, message: message + p.hookAssumption(), fix: fix, cause: host.LibCUDA})
+		p.Report(d.Site, analysis.Diagnostic{Subject: nvidia.LibCUDA, Message: message + p.HookAssumption(), Fix: fix, GroupKey: nvidia.LibCUDA})
 	}
 }

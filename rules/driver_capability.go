@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/memo"
 	"github.com/imgcheck/imgcheck/internal/base/suggest"
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
@@ -34,131 +36,123 @@ The rule also reports NVIDIA_VISIBLE_DEVICES set to "void" or left empty, for wh
 which it brings no GPU. In the image itself that is only a warning, because "docker run --gpus" and Kubernetes replace the value.
 
 To mend it, add the capability with ENV in the Dockerfile or in the pod's spec. Exporting it in an entry script is too late.`,
-	check: checkDriverCapability,
+	run: analysis.Rule{Check: checkDriverCapability},
 }
 
-func checkDriverCapability(p *pass) {
-	if !p.host.HasGPU() {
+func checkDriverCapability(p *analysis.Pass) {
+	if !p.Host.HasGPU() {
 		return
 	}
-	for _, word := range p.container.Request.Unknown {
-		p.report(use{}, draft{
-			subject: word,
-			message: fmt.Sprintf("the runtime refuses to start the container: %s holds the unknown word %q%s", host.CapabilitiesVariable, word, p.hookAssumption()),
-			fix:     "correct it, with commas between the words; " + suggest.Hint(word, host.CapabilityWords()),
+	for _, word := range nvidia.PlanOf(p.Container).Request.Unknown {
+		p.Report(graph.Site{}, analysis.Diagnostic{
+			Subject: word,
+			Message: fmt.Sprintf("the runtime refuses to start the container: %s holds the unknown word %q%s", nvidia.CapabilitiesVariable, word, p.HookAssumption()),
+			Fix:     "correct it, with commas between the words; " + suggest.Hint(word, nvidia.CapabilityWords()),
 		})
 	}
-	for _, need := range p.withheldNeeds() {
-		p.reportWithheld(need)
+	for _, need := range withheldNeeds(p) {
+		reportWithheld(p, need)
 	}
-	p.checkVisibleDevices()
+	checkVisibleDevices(p)
 }
 
-// A withheldNeed is a need for a file of the driver that the runtime was not asked for.
-type withheldNeed struct {
-	use
-	draft
-}
+// withheldNeeds lists the needs for files of the driver that the runtime was not asked for.
+var withheldNeeds = memo.Once(func(p *analysis.Pass) (needs []analysis.Located) {
+	add := func(site graph.Site, d analysis.Diagnostic) {
+		if nvidia.PlanOf(p.Container).Withholds(d.Subject) {
+			d.SupersedeKey = path.Base(d.Subject)
+			needs = append(needs, analysis.Located{Site: site, Diagnostic: d})
+			if d.SupersedeKey == nvidia.LibCUDA { // a framework that falls back to the CPU has the same cause
+				d.SupersedeKey = analysis.KeyDriver
+				needs = append(needs, analysis.Located{Site: site, Diagnostic: d})
+			}
+		}
+	}
+	for process, load := range p.Loads() {
+		for _, failure := range load.Failures {
+			if failure.Kind == ldso.NotFound && load.Edge.Evidence != graph.VendorTable {
+				add(process.SiteOf(load, failure.Object), analysis.Diagnostic{Subject: failure.Name})
+			}
+		}
+	}
+	for _, refusal := range p.Graph.Refusals {
+		if refusal.Kind == graph.NotFound {
+			add(graph.Site{Edge: refusal.Edge}, analysis.Diagnostic{Subject: refusal.Name, File: refusal.File})
+		}
+	}
+	for _, d := range p.DriverUses() {
+		if d.Found == nil && !d.Incidental {
+			add(d.Site, analysis.Diagnostic{Subject: nvidia.LibCUDA})
+		}
+	}
+	for site := range p.Sites() {
+		for _, name := range site.Object.ELF.LibraryNames {
+			// Packaged libraries name the video libraries for features that few use. NCCL and the frameworks do call NVML.
+			withheld := name != nvidia.LibCUDA && nvidia.PlanOf(p.Container).Withholds(name)
+			callsNVML := nvidia.CapabilityFor(name) == nvidia.Utility && nvidia.IsCUDACode(site.Object.File)
+			if !withheld || !callsNVML && !p.IsApplication(site.Object.File) {
+				continue
+			}
+			if found, _ := site.Process.Search(site.Object, name); found == nil {
+				add(site, analysis.Diagnostic{Subject: name, Severity: graph.Warning})
+			}
+		}
+	}
+	return needs
+})
 
-func (p *pass) withheldNeeds() []withheldNeed {
-	return shared(p, "withheld needs", func() (needs []withheldNeed) {
-		add := func(u use, d draft) {
-			if p.container.Withholds(d.subject) {
-				d.topic = path.Base(d.subject)
-				needs = append(needs, withheldNeed{u, d})
-				if d.topic == host.LibCUDA { // a framework that falls back to the CPU has the same cause
-					d.topic = topicDriver
-					needs = append(needs, withheldNeed{u, d})
-				}
-			}
-		}
-		for _, process := range p.trace.Processes {
-			for _, load := range process.Loads {
-				for _, failure := range load.Failures {
-					if failure.Kind == ldso.NotFound {
-						add(failureUse(process, load, failure), draft{subject: failure.Name})
-					}
-				}
-			}
-		}
-		for _, refusal := range p.trace.Refusals {
-			if refusal.Kind == graph.NotFound {
-				add(refusalUse(refusal), draft{subject: refusal.Name, file: refusal.File})
-			}
-		}
-		for _, d := range p.driverUses().all {
-			if d.found == nil && !d.incidental {
-				add(d.use, draft{subject: host.LibCUDA})
-			}
-		}
-		for u := range p.uses() {
-			for _, name := range u.object.ELF.LibraryNames {
-				// Packaged libraries name the video libraries for features that few use. NCCL and the frameworks do call NVML.
-				if name == host.LibCUDA || !p.container.Withholds(name) ||
-					!p.isApplication(u.object.File) && (host.CapabilityFor(name) != host.Utility || !isCUDACode(u.object.File)) {
-					continue
-				}
-				if found, _ := u.process.Search(u.object, name); found == nil {
-					add(u, draft{subject: name, severity: Warning})
-				}
-			}
-		}
-		return needs
-	})
-}
-
-func (p *pass) reportWithheld(need withheldNeed) {
-	d := need.draft
+func reportWithheld(p *analysis.Pass, need analysis.Located) {
+	d := need.Diagnostic
 	verb := "is needed"
-	if d.severity == Warning {
+	if d.Severity == graph.Warning {
 		verb = "may be opened"
 	}
-	if p.container.Request.Devices == host.NoDriver {
-		d.message = fmt.Sprintf("%s %s, but with %s=%s the runtime brings no driver", d.subject, verb, host.DevicesVariable, p.container.Getenv(host.DevicesVariable))
-		d.fix, d.cause = "set "+host.DevicesVariable+"=all", host.DevicesVariable
-		p.report(need.use, d)
+	if nvidia.PlanOf(p.Container).Request.Devices == nvidia.NoDriver {
+		d.Message = fmt.Sprintf("%s %s, but with %s=%s the runtime brings no driver", d.Subject, verb, nvidia.DevicesVariable, p.Container.Env.Get(nvidia.DevicesVariable))
+		d.Fix, d.GroupKey = "set "+nvidia.DevicesVariable+"=all", nvidia.DevicesVariable
+		p.Report(need.Site, d)
 		return
 	}
-	capability := string(host.CapabilityFor(d.subject))
-	words := p.container.Request.Words
+	capability := string(nvidia.CapabilityFor(d.Subject))
+	words := nvidia.PlanOf(p.Container).Request.Words
 	setting := "is " + strings.Join(words, ",")
-	if p.container.Getenv(host.CapabilitiesVariable) == "" {
+	if p.Container.Env.Get(nvidia.CapabilitiesVariable) == "" {
 		setting = "is not set, which means " + strings.Join(words, ",")
 	}
-	d.message = fmt.Sprintf("%s %s, but the runtime brings it only for the %s capability, and %s %s%s",
-		d.subject, verb, capability, host.CapabilitiesVariable, setting, p.hookAssumption())
+	d.Message = fmt.Sprintf("%s %s, but the runtime brings it only for the %s capability, and %s %s%s",
+		d.Subject, verb, capability, nvidia.CapabilitiesVariable, setting, p.HookAssumption())
 	// One line cures every finding of this rule.
 	wanted := slices.Clone(words)
-	for _, other := range p.withheldNeeds() {
-		if word := string(host.CapabilityFor(other.subject)); !slices.Contains(wanted, word) && (word == capability || other.Reach == graph.Known) {
+	for _, other := range withheldNeeds(p) {
+		if word := string(nvidia.CapabilityFor(other.Diagnostic.Subject)); !slices.Contains(wanted, word) && (word == capability || other.Site.Reach() == graph.Known) {
 			wanted = append(wanted, word)
 		}
 	}
-	d.fix = fmt.Sprintf("ENV %s=%s", host.CapabilitiesVariable, strings.Join(wanted, ","))
-	if p.container.SetAtDeployment(host.CapabilitiesVariable) {
-		d.fix = fmt.Sprintf("set %s=%s where the container is deployed", host.CapabilitiesVariable, strings.Join(wanted, ","))
+	d.Fix = fmt.Sprintf("ENV %s=%s", nvidia.CapabilitiesVariable, strings.Join(wanted, ","))
+	if p.Container.SetAtDeployment(nvidia.CapabilitiesVariable) {
+		d.Fix = fmt.Sprintf("set %s=%s where the container is deployed", nvidia.CapabilitiesVariable, strings.Join(wanted, ","))
 	}
-	d.cause = capability
-	p.report(need.use, d)
+	d.GroupKey = capability
+	p.Report(need.Site, d)
 }
 
 // checkVisibleDevices warns of CUDA code in a container that may get no GPU.
-func (p *pass) checkVisibleDevices() {
-	d := draft{severity: Warning, subject: host.DevicesVariable, cause: host.DevicesVariable}
-	switch request := p.container.Request; {
-	case request.Devices == host.DriverOnly:
-		d.message = fmt.Sprintf("CUDA is used, but with %s=none the runtime brings no GPU", host.DevicesVariable)
-		d.fix = "set " + host.DevicesVariable + "=all"
+func checkVisibleDevices(p *analysis.Pass) {
+	d := analysis.Diagnostic{Severity: graph.Warning, Subject: nvidia.DevicesVariable, GroupKey: nvidia.DevicesVariable}
+	switch request := nvidia.PlanOf(p.Container).Request; {
+	case request.Devices == nvidia.DriverOnly:
+		d.Message = fmt.Sprintf("CUDA is used, but with %s=none the runtime brings no GPU", nvidia.DevicesVariable)
+		d.Fix = "set " + nvidia.DevicesVariable + "=all"
 	case request.ImageHidesGPUs:
-		d.message = fmt.Sprintf(`CUDA is used, but the image sets %s=%s, so it gets no GPU unless the deployment asks for one, as "docker run --gpus" and Kubernetes do`,
-			host.DevicesVariable, p.container.Getenv(host.DevicesVariable))
-		d.fix = "ENV " + host.DevicesVariable + "=all"
+		d.Message = fmt.Sprintf(`CUDA is used, but the image sets %s=%s, so it gets no GPU unless the deployment asks for one, as "docker run --gpus" and Kubernetes do`,
+			nvidia.DevicesVariable, p.Container.Env.Get(nvidia.DevicesVariable))
+		d.Fix = "ENV " + nvidia.DevicesVariable + "=all"
 	default:
 		return
 	}
-	for _, user := range p.driverUses().all {
-		if !user.incidental {
-			p.report(user.asker(), d)
+	for _, user := range p.DriverUses() {
+		if !user.Incidental {
+			p.Report(user.Asker(), d)
 		}
 	}
 }

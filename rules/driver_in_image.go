@@ -5,7 +5,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -31,87 +34,84 @@ since the next upgrade of the host breaks it, and when the host's driver is not 
 library is not reported, nor is one on a host without a GPU.
 
 To mend it, use stubs only while linking (LIBRARY_PATH or -L), and install no driver package in the image.`,
-	check:             checkDriverInImage,
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkDriverInImage, CuredBySearchPath: true},
 }
 
 // An imageDriver is a use of a driver library that comes from the image.
 type imageDriver struct {
-	use
-	found    *ldso.Found
-	library  host.DriverLibrary
-	severity Severity
+	Site     graph.Site
+	Found    *ldso.Found
+	library  nvidia.DriverLibrary
+	Severity graph.Severity
 }
 
-func (p *pass) imageDrivers() []imageDriver {
-	return shared(p, "image drivers", func() (found []imageDriver) {
-		for _, d := range p.driverUses().all {
-			if d.inImage != nil {
-				found = append(found, imageDriver{d.atDriver(), d.found, *d.inImage, d.severity()})
-			}
+var imageDrivers = memo.Once(func(p *analysis.Pass) (found []imageDriver) {
+	for _, d := range p.DriverUses() {
+		if d.InImage != nil {
+			found = append(found, imageDriver{d.AtDriver(), d.Found, *d.InImage, d.Severity()})
 		}
-		for u := range p.uses() {
-			name := u.object.ELF.Soname
-			// The driver's other libraries, such as NVML. Its private ones are loaded only by one that is reported itself.
-			if name != host.LibCUDA && host.CapabilityFor(name) != "" && !p.container.FromHost(u.object.File) {
-				found = append(found, imageDriver{u, foundAs(u.object), host.InspectDriverLibrary(u.object.File), Error})
-			}
+	}
+	for site := range p.Sites() {
+		name := site.Object.ELF.Soname
+		// The driver's other libraries, such as NVML. Its private ones are loaded only by one that is reported itself.
+		if name != nvidia.LibCUDA && nvidia.CapabilityFor(name) != "" && !site.Object.File.FromHost {
+			found = append(found, imageDriver{site, site.Object.Found(), nvidia.InspectDriverLibrary(site.Object.File), graph.Error})
 		}
-		return found
-	})
-}
+	}
+	return found
+})
 
-func checkDriverInImage(p *pass) {
-	if p.container.Request.Devices == host.NoDriver {
+func checkDriverInImage(p *analysis.Pass) {
+	if nvidia.PlanOf(p.Container).Request.Devices == nvidia.NoDriver {
 		return // there is nothing to hide, and a stub is a way to start without a GPU
 	}
-	for _, d := range p.imageDrivers() {
-		file, version, name := d.found.File, d.library.Version, path.Base(d.found.Path)
-		severity, what, effect := d.severity, "", ""
+	for _, d := range imageDrivers(p) {
+		file, copied, name := d.Found.File, d.library.Version, path.Base(d.Found.Path)
+		severity, what, effect := d.Severity, "", ""
 		switch {
-		case d.library.Kind == host.DriverStub:
+		case d.library.Kind == nvidia.DriverStub:
 			what, effect = "a stub", "every call to it fails"
-		case d.library.Kind != host.DriverCopy:
+		case d.library.Kind != nvidia.DriverCopy:
 			continue // forward-compat judges a compat library, and a wrapper is there on purpose
-		case version.Differs(p.host.Driver):
-			what, effect = "a copy of driver "+version.String(), fmt.Sprintf("it does not work with the host's kernel module, %s", p.host.Driver)
-		case version.IsZero():
-			severity, what, effect = Warning, "a copy of some driver", "it works only on hosts that have exactly that driver"
+		case copied.Differs(p.Host.Driver):
+			what, effect = "a copy of driver "+copied.String(), fmt.Sprintf("it does not work with the host's kernel module, %s", p.Host.Driver)
+		case copied.IsZero():
+			severity, what, effect = graph.Warning, "a copy of some driver", "it works only on hosts that have exactly that driver"
 		default:
-			severity, what, effect = Warning, "a copy of driver "+version.String(), "it works only on hosts that have exactly that driver"
+			severity, what, effect = graph.Warning, "a copy of driver "+copied.String(), "it works only on hosts that have exactly that driver"
 		}
-		if !p.host.HasGPU() {
-			severity = Warning // which file wins depends on the runtime
+		if !p.Host.HasGPU() {
+			severity = graph.Warning // which file wins depends on the runtime
 		}
-		message := fmt.Sprintf("%s is %s from the image, which wins over the host's because %s; %s", name, what, foundThrough(d.found), effect)
-		if d.found.By == ldso.ByCache {
-			message += p.hookAssumption()
+		message := fmt.Sprintf("%s is %s from the image, which wins over the host's because %s; %s", name, what, analysis.FoundThrough(d.Found), effect)
+		if d.Found.By == ldso.ByCache {
+			message += p.HookAssumption()
 		}
-		p.report(d.use, draft{
-			severity: severity, file: file, subject: name, message: message, fix: p.unhideDriver(d),
-			cause: path.Dir(file.Path),
+		p.Report(d.Site, analysis.Diagnostic{
+			Severity: severity, File: file, Subject: name, Message: message, Fix: unhideDriver(p, d),
+			GroupKey: path.Dir(file.Path),
 		})
 	}
 }
 
-func (p *pass) unhideDriver(d imageDriver) string {
-	dir := path.Dir(d.found.Path)
-	if d.library.Kind == host.DriverCopy {
-		if owner := p.image.Owner(d.found.File); owner != nil {
+func unhideDriver(p *analysis.Pass, d imageDriver) string {
+	dir := path.Dir(d.Found.Path)
+	if d.library.Kind == nvidia.DriverCopy {
+		if owner := p.Image.Owner(d.Found.File); owner != nil {
 			return fmt.Sprintf("remove the %s package %s from the image; the runtime brings the host's driver", owner.Manager, owner.Name)
 		}
-		files := quoted(d.found.Path)
-		if version := d.library.Version.String(); version != "" && strings.HasSuffix(d.found.File.Path, version) {
-			files = quoted(path.Dir(d.found.File.Path)) + "/*.so." + version
+		files := analysis.Quoted(d.Found.Path)
+		if version := d.library.Version.String(); version != "" && strings.HasSuffix(d.Found.File.Path, version) {
+			files = analysis.Quoted(path.Dir(d.Found.File.Path)) + "/*.so." + version
 		}
 		return fmt.Sprintf("delete it, since the runtime brings the host's driver: RUN rm %s && ldconfig", files)
 	}
-	files := quoted(d.found.Path)
-	if d.found.By == ldso.ByCache || d.found.By == ldso.ByDefault {
-		files = quoted(strings.TrimRight(d.found.Path, ".0123456789")) + "*" // or ldconfig would link the soname to it again
+	files := analysis.Quoted(d.Found.Path)
+	if d.Found.By == ldso.ByCache || d.Found.By == ldso.ByDefault {
+		files = analysis.Quoted(strings.TrimRight(d.Found.Path, ".0123456789")) + "*" // or ldconfig would link the soname to it again
 	}
 	remove := fmt.Sprintf("delete it after the build: RUN rm %s && ldconfig", files)
-	switch d.found.By {
+	switch d.Found.By {
 	case ldso.ByLibraryPath:
 		if path.Base(dir) == "stubs" {
 			return fmt.Sprintf("take %s out of LD_LIBRARY_PATH (LIBRARY_PATH is enough for linking), or %s", dir, remove)

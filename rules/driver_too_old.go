@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/base/version"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
@@ -31,114 +33,108 @@ Maxwell, Pascal and Volta after 580).
 
 To mend it, upgrade the host's driver or use a build for an older CUDA. On data-centre GPUs, NVIDIA's cuda-compat package
 in the image is a third way.`,
-	check: checkDriverTooOld,
+	run: analysis.Rule{Check: checkDriverTooOld},
 }
 
-func checkDriverTooOld(p *pass) {
-	if !p.host.HasGPU() || p.host.Driver.IsZero() || p.container.Request.Devices != host.WithGPUs {
+func checkDriverTooOld(p *analysis.Pass) {
+	if !p.Host.HasGPU() || p.Host.Driver.IsZero() || nvidia.PlanOf(p.Container).Request.Devices != nvidia.WithGPUs {
 		return // CUDA fails for want of a GPU, which is for the program to cope with
 	}
-	if slices.ContainsFunc(p.host.GPUs, isTegra) {
-		p.notChecked("the driver's version: Jetson drivers are numbered apart from those in the tables")
+	if slices.ContainsFunc(nvidia.GPUsOf(p.Host), nvidia.GPU.IsTegra) {
+		p.NotChecked("the driver's version: Jetson drivers are numbered apart from those in the tables")
 		return
 	}
-	p.checkDriverKnowsGPUs()
-	p.noteUnknownsOfDriver()
-	for _, r := range p.cudaRuntimes() {
-		p.checkRuntimeFloor(r)
+	checkDriverKnowsGPUs(p)
+	noteUnknownsOfDriver(p)
+	for _, r := range cudaRuntimes(p) {
+		checkRuntimeFloor(p, r)
 	}
-	if p.host.Driver.Before(nvidia.ZstdDriver()) {
-		p.checkCodecs()
+	if p.Host.Driver.Before(nvidia.ZstdDriver()) {
+		checkCodecs(p)
 	}
 }
 
-func isTegra(gpu host.GPU) bool {
-	architecture, _ := nvidia.ArchitectureOf(gpu.SM)
-	return architecture.Tegra
-}
-
-func (p *pass) checkDriverKnowsGPUs() {
-	driver := p.host.Driver
-	for _, gpu := range p.host.GPUs {
+func checkDriverKnowsGPUs(p *analysis.Pass) {
+	driver := p.Host.Driver
+	for _, gpu := range nvidia.GPUsOf(p.Host) {
 		first, last, _ := nvidia.DriverRange(gpu.SM)
-		d := draft{subject: gpu.SM.String(), cause: "GPU " + gpu.SM.String(), topic: topicDriver}
+		d := analysis.Diagnostic{Subject: gpu.SM.String(), GroupKey: "GPU " + gpu.SM.String(), SupersedeKey: analysis.KeyDriver}
 		switch {
 		case driver.Major() < first:
-			d.message = fmt.Sprintf("driver %s does not know the %s, which needs branch %d or later", driver, gpu, first)
-			d.fix = fmt.Sprintf("upgrade the host's driver to %d or later, or correct the profile", first)
+			d.Message = fmt.Sprintf("driver %s does not know the %s, which needs branch %d or later", driver, gpu, first)
+			d.Fix = fmt.Sprintf("upgrade the host's driver to %d or later, or correct the profile", first)
 		case last != 0 && driver.Major() > last:
-			d.message = fmt.Sprintf("driver %s no longer supports the %s; the last branch that does is %d", driver, gpu, last)
-			d.fix = fmt.Sprintf("install a driver of branch %d on the host, or correct the profile", last)
+			d.Message = fmt.Sprintf("driver %s no longer supports the %s; the last branch that does is %d", driver, gpu, last)
+			d.Fix = fmt.Sprintf("install a driver of branch %d on the host, or correct the profile", last)
 		default:
 			continue
 		}
-		for _, user := range p.driverUses().all {
-			if !user.incidental {
-				p.report(user.asker(), d)
+		for _, user := range p.DriverUses() {
+			if !user.Incidental {
+				p.Report(user.Asker(), d)
 			}
 		}
 	}
 }
 
-func (p *pass) noteUnknownsOfDriver() {
-	for _, d := range p.driverUses().all {
-		if d.incidental || d.Reach > graph.Guarded {
+func noteUnknownsOfDriver(p *analysis.Pass) {
+	for _, d := range p.DriverUses() {
+		if d.Incidental || d.Site.Reach() > graph.Guarded {
 			continue
 		}
-		if newest, _, known := nvidia.CUDAForDriver(p.host.Driver); !known && !newest.IsZero() {
-			p.notChecked("whether driver %s still supports the GPU and the image's CUDA: it is newer than the tables", p.host.Driver)
+		if newest, _, known := nvidia.CUDAForDriver(p.Host.Driver); !known && !newest.IsZero() {
+			p.NotChecked("whether driver %s still supports the GPU and the image's CUDA: it is newer than the tables", p.Host.Driver)
 		}
-		if p.container.GuessesSymbols(d.object.File) {
-			p.notChecked(`whether the driver has every function that is linked from %s: only a profile from "imgcheck host capture" lists them`, host.LibCUDA)
+		if p.Container.GuessesSymbols(d.Site.Object.File) {
+			p.NotChecked(`whether the driver has every function that is linked from %s: only a profile from "imgcheck host capture" lists them`, nvidia.LibCUDA)
 		}
 	}
 }
 
 // A cudaRuntime is a use of libcudart, or of a file that has it linked in.
 type cudaRuntime struct {
-	use
-	version  nvidia.Version // zero when nothing tells
+	Site     graph.Site
+	version  version.Version // zero when nothing tells
 	evidence string
 }
 
 // cudaRuntimes lists libcudart before the files that hold a copy, so that it leads their finding.
-func (p *pass) cudaRuntimes() []cudaRuntime {
-	return shared(p, "CUDA runtimes", func() []cudaRuntime {
-		var dynamic, static []cudaRuntime
-		known := map[*facts.File]cudaRuntime{}
-		for u := range p.uses() {
-			if !isCUDARuntime(u.object.File) {
-				continue
-			}
-			r, seen := known[u.object.File]
-			if !seen {
-				r.version, r.evidence, _ = nvidia.Toolkit(p.image, u.object.File)
-				known[u.object.File] = r
-			}
-			if r.use = u; u.object.ELF.StaticCUDARuntime {
-				static = append(static, r)
-			} else {
-				dynamic = append(dynamic, r)
-			}
+var cudaRuntimes = memo.Once(func(p *analysis.Pass) []cudaRuntime {
+	var dynamic, static []cudaRuntime
+	known := map[*facts.File]cudaRuntime{}
+	for site := range p.Sites() {
+		if !nvidia.IsRuntime(site.Object.File) {
+			continue
 		}
-		return append(dynamic, static...)
-	})
-}
+		r, seen := known[site.Object.File]
+		if !seen {
+			r.version, r.evidence, _ = nvidia.Toolkit(p.Image, site.Object.File)
+			known[site.Object.File] = r
+		}
+		r.Site = site
+		if site.Object.ELF.StaticCUDARuntime {
+			static = append(static, r)
+		} else {
+			dynamic = append(dynamic, r)
+		}
+	}
+	return append(dynamic, static...)
+})
 
-func (p *pass) checkRuntimeFloor(r cudaRuntime) {
+func checkRuntimeFloor(p *analysis.Pass, r cudaRuntime) {
 	floor, _, known := nvidia.LowestDriver(r.version)
 	if !known {
-		_, library := nvidia.LibraryOf(r.object.File)
+		_, library := nvidia.LibraryOf(r.Site.Object.File)
 		switch {
-		case r.Reach > graph.Guarded:
+		case r.Site.Reach() > graph.Guarded:
 		case !r.version.IsZero():
-			p.notChecked("the driver that CUDA %s needs: that release is not in the tables", r.version)
-		case library.Role == "" || !r.object.ELF.StaticCUDARuntime: // NVIDIA's and the frameworks' libraries come with a libcudart that tells
-			p.notChecked("the driver that %s needs: the version of its CUDA runtime could not be read", r.object.File.Path)
+			p.NotChecked("the driver that CUDA %s needs: that release is not in the tables", r.version)
+		case library.Role == "" || !r.Site.Object.ELF.StaticCUDARuntime: // NVIDIA's and the frameworks' libraries come with a libcudart that tells
+			p.NotChecked("the driver that %s needs: the version of its CUDA runtime could not be read", r.Site.Object.File.Path)
 		}
 		return
 	}
-	driver := p.driverVersion(r.process)
+	driver := p.DriverVersion(r.Site.Process)
 	if !driver.Before(floor) {
 		return
 	}
@@ -149,84 +145,83 @@ func (p *pass) checkRuntimeFloor(r cudaRuntime) {
 	} else if !highest.IsZero() {
 		fix += fmt.Sprintf(", or use a build for CUDA %s", highest)
 	}
-	severity, doubt := Error, ""
-	if compat := p.workingCompat(); compat != nil && !compat.Version.Before(floor) {
-		fix = fmt.Sprintf("load the image's compat library on this host, with %s first in LD_LIBRARY_PATH; or %s", compat.dir, fix)
-		if r.Doubt.Search != "" {
-			severity, doubt = Warning, fmt.Sprintf("; %s could not be followed and may switch the compat library on", r.Doubt.Search)
+	severity, doubt := graph.Error, ""
+	if compat := p.WorkingCompat(); compat != nil && !compat.Version.Before(floor) {
+		fix = fmt.Sprintf("load the image's compat library on this host, with %s first in LD_LIBRARY_PATH; or %s", compat.Dir, fix)
+		if r.Site.Edge.Start().Change.Search != "" {
+			severity, doubt = graph.Warning, fmt.Sprintf("; %s could not be followed and may switch the compat library on", r.Site.Edge.Start().Change.Search)
 		}
-	} else if p.compatWouldServe(r.version) && r.version.Len() >= 2 && driver == p.host.Driver {
-		fix += fmt.Sprintf("; or install cuda-compat-%d-%d in the image and put %s first in LD_LIBRARY_PATH", r.version.Major(), r.version.Minor(), host.CompatFolder)
+	} else if p.CompatWouldServe(r.version) && r.version.Len() >= 2 && driver == p.Host.Driver {
+		fix += fmt.Sprintf("; or install cuda-compat-%d-%d in the image and put %s first in LD_LIBRARY_PATH", r.version.Major(), r.version.Minor(), nvidia.CompatFolder)
 	}
-	p.report(r.use, draft{
-		severity: severity,
-		subject:  "driver " + floor.String(),
-		message:  fmt.Sprintf("CUDA %s (%s) needs driver %s or later, but %s%s", r.version, r.evidence, floor, p.driverInEffect(driver), doubt),
-		fix:      fix,
-		cause:    fmt.Sprintf("CUDA %d", r.version.Major()),
-		topic:    topicDriver,
+	p.Report(r.Site, analysis.Diagnostic{
+		Severity:     severity,
+		Subject:      "driver " + floor.String(),
+		Message:      fmt.Sprintf("CUDA %s (%s) needs driver %s or later, but %s%s", r.version, r.evidence, floor, driverInEffect(p, driver), doubt),
+		Fix:          fix,
+		GroupKey:     fmt.Sprintf("CUDA %d", r.version.Major()),
+		SupersedeKey: analysis.KeyDriver,
 	})
 }
 
-func (p *pass) driverInEffect(driver nvidia.Version) string {
-	if driver == p.host.Driver {
+func driverInEffect(p *analysis.Pass, driver version.Version) string {
+	if driver == p.Host.Driver {
 		return "the host has " + driver.String()
 	}
-	return fmt.Sprintf("the host has %s and the image's compat library is %s", p.host.Driver, driver)
+	return fmt.Sprintf("the host has %s and the image's compat library is %s", p.Host.Driver, driver)
 }
 
 // A zstdUse is a file that holds some GPU code compressed with zstd.
 type zstdUse struct {
-	use
+	Site      graph.Site
 	essential bool
 }
 
-func (p *pass) zstdUses() []zstdUse {
-	return shared(p, "zstd uses", func() (uses []zstdUse) {
-		for u := range p.uses() {
-			if !slices.ContainsFunc(u.object.ELF.FatBinaries, hasZstd) {
-				continue
-			}
-			if _, library := nvidia.LibraryOf(u.object.File); library.Role == "" || library.Role == nvidia.Core {
-				uses = append(uses, zstdUse{u, library.Role == nvidia.Core || p.isApplication(u.object.File)})
-			}
+var zstdUses = memo.Once(func(p *analysis.Pass) (uses []zstdUse) {
+	for site := range p.Sites() {
+		if !slices.ContainsFunc(site.Object.ELF.FatBinaries, hasZstd) {
+			continue
 		}
-		return uses
-	})
-}
+		if _, library := nvidia.LibraryOf(site.Object.File); library.Role == "" || library.Role == nvidia.Core {
+			uses = append(uses, zstdUse{site, library.Role == nvidia.Core || p.IsApplication(site.Object.File)})
+		}
+	}
+	return uses
+})
 
 func hasZstd(binary elfscan.FatBinary) bool {
 	return slices.ContainsFunc(binary.Entries, func(code elfscan.GPUCode) bool { return code.Codec == elfscan.Zstd })
 }
 
-func (p *pass) checkCodecs() {
+func checkCodecs(p *analysis.Pass) {
 	needed := nvidia.ZstdDriver()
-	for _, u := range p.zstdUses() {
-		driver := p.driverVersion(u.process)
-		if !driver.Before(needed) || slices.ContainsFunc(p.cudaRuntimes(), func(r cudaRuntime) bool {
+	for _, u := range zstdUses(p) {
+		driver := p.DriverVersion(u.Site.Process)
+		if !driver.Before(needed) || slices.ContainsFunc(cudaRuntimes(p), func(r cudaRuntime) bool {
 			floor, _, _ := nvidia.LowestDriver(r.version)
-			return r.process == u.process && r.Reach <= u.Reach && needed.Before(floor)
+			return r.Site.Process == u.Site.Process && r.Site.Reach() <= u.Site.Reach() && needed.Before(floor)
 		}) {
 			continue // a runtime that needs a still newer driver has been reported, and its cure is this one's too
 		}
-		for _, gpu := range p.host.GPUs {
-			fit := nvidia.FitOf(u.object.ELF, gpu.SM)
-			if fit.Zstd() == 0 {
+		for _, gpu := range nvidia.GPUsOf(p.Host) {
+			fit := nvidia.FitOf(u.Site.Object.ELF, gpu.SM)
+			compressed := fit.ZstdFloor().Count
+			if compressed == 0 {
 				continue
 			}
-			severity, share := Warning, "its"
-			if fit.Zstd() < fit.Usable {
-				share = fmt.Sprintf("in %d of %d fat binaries its", fit.Zstd(), fit.Usable)
+			severity, share := graph.Warning, "its"
+			if compressed < fit.Usable {
+				share = fmt.Sprintf("in %d of %d fat binaries its", compressed, fit.Usable)
 			} else if u.essential {
-				severity = Error
+				severity = graph.Error
 			}
-			p.report(u.use, draft{
-				severity: severity,
-				subject:  "driver " + needed.String(),
-				message: fmt.Sprintf("needs driver %s or later, but %s: %s code for %s is compressed with zstd",
-					needed, p.driverInEffect(driver), share, gpu.SM),
-				fix:   fmt.Sprintf("upgrade the host's driver to %s or later, or rebuild with nvcc --compress-mode=speed", needed),
-				cause: "zstd",
+			p.Report(u.Site, analysis.Diagnostic{
+				Severity: severity,
+				Subject:  "driver " + needed.String(),
+				Message: fmt.Sprintf("needs driver %s or later, but %s: %s code for %s is compressed with zstd",
+					needed, driverInEffect(p, driver), share, gpu.SM),
+				Fix:      fmt.Sprintf("upgrade the host's driver to %s or later, or rebuild with nvcc --compress-mode=speed", needed),
+				GroupKey: "zstd",
 			})
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -29,57 +31,56 @@ NVIDIA_REQUIRE_CUDA and a table are used, and the finding is a warning where the
 
 To mend it, leave the compat folder out of LD_LIBRARY_PATH and ld.so.conf, so that the runtime decides; for GeForce hosts,
 delete the folder or upgrade the driver.`,
-	check:             checkForwardCompat,
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkForwardCompat, CuredBySearchPath: true},
 }
 
-func checkForwardCompat(p *pass) {
-	for _, d := range p.driverUses().all {
-		if d.inImage == nil || d.inImage.Kind != host.DriverCompat || p.container.Request.Devices != host.WithGPUs {
+func checkForwardCompat(p *analysis.Pass) {
+	for _, d := range p.DriverUses() {
+		if d.InImage == nil || d.InImage.Kind != nvidia.DriverCompat || nvidia.PlanOf(p.Container).Request.Devices != nvidia.WithGPUs {
 			continue
 		}
-		automatic := p.container.CompatDir != "" && d.found.By == ldso.ByCache
-		if automatic && len(p.refusals()) > 0 {
+		automatic := nvidia.PlanOf(p.Container).CompatDir != "" && d.Found.By == ldso.ByCache
+		if automatic && len(refusals(p)) > 0 {
 			continue // the runtime stops before it switches the library on
 		}
-		verdict := p.judgeCompat(*d.inImage)
-		if verdict.unchecked != "" {
-			p.notChecked("%s", verdict.unchecked)
+		verdict := p.JudgeCompat(*d.InImage)
+		if verdict.Unchecked != "" {
+			p.NotChecked("%s", verdict.Unchecked)
 		}
-		severity, problem := verdict.severity, verdict.problem
+		severity, problem := verdict.Severity, verdict.Problem
 		if problem == "" {
 			continue
 		}
-		if d.incidental {
-			severity = Warning
+		if d.Incidental {
+			severity = graph.Warning
 		}
-		message := fmt.Sprintf("%s; it is loaded because %s", problem, foundThrough(d.found))
-		dir := path.Dir(d.found.Path)
-		fix := "delete it: RUN rm " + quoted(d.found.File.Path)
-		if folder := path.Dir(d.found.File.Path); strings.HasSuffix(folder, "compat") { // never a folder that holds other things
-			fix = "delete it: RUN rm -r " + quoted(folder)
+		message := fmt.Sprintf("%s; it is loaded because %s", problem, analysis.FoundThrough(d.Found))
+		dir := path.Dir(d.Found.Path)
+		fix := "delete it: RUN rm " + analysis.Quoted(d.Found.File.Path)
+		if folder := path.Dir(d.Found.File.Path); strings.HasSuffix(folder, "compat") { // never a folder that holds other things
+			fix = "delete it: RUN rm -r " + analysis.Quoted(folder)
 		}
 		switch {
 		case automatic:
 			message = fmt.Sprintf("%s; NVIDIA's runtime switches it on because the host's driver is older", problem)
-			if p.host.Toolkit.IsZero() {
+			if p.Host.Toolkit.IsZero() {
 				message += `. This assumes NVIDIA's hook in a release that does so, as all but 1.17.4 to 1.17.6 do; set "toolkit" in the profile to say which`
 			}
-		case d.found.By == ldso.ByLibraryPath && p.compatWouldReturn(d):
+		case d.Found.By == ldso.ByLibraryPath && compatWouldReturn(p, d):
 			fix = fmt.Sprintf("take %s out of LD_LIBRARY_PATH, and %s", dir, fix)
-		case d.found.By == ldso.ByLibraryPath:
+		case d.Found.By == ldso.ByLibraryPath:
 			fix = fmt.Sprintf("take %s out of LD_LIBRARY_PATH", dir)
-		case d.found.By == ldso.ByCache:
+		case d.Found.By == ldso.ByCache:
 			fix = fmt.Sprintf("take %s out of /etc/ld.so.conf.d, or %s", dir, fix)
 		}
-		if p.host.Driver.Before(d.inImage.Version) && automatic {
-			fix += fmt.Sprintf(" (if driver %s is new enough for the image's CUDA); or upgrade the host's driver to %d or later", p.host.Driver, d.inImage.Version.Major())
+		if p.Host.Driver.Before(d.InImage.Version) && automatic {
+			fix += fmt.Sprintf(" (if driver %s is new enough for the image's CUDA); or upgrade the host's driver to %d or later", p.Host.Driver, d.InImage.Version.Major())
 		}
-		p.report(d.atDriver(), draft{severity: severity, subject: host.LibCUDA, message: message, fix: fix, cause: "compat library", topic: topicDriver})
+		p.Report(d.AtDriver(), analysis.Diagnostic{Severity: severity, Subject: nvidia.LibCUDA, Message: message, Fix: fix, GroupKey: "compat library", SupersedeKey: analysis.KeyDriver})
 	}
 }
 
 // compatWouldReturn reports whether the runtime would switch on a library that the search path no longer names.
-func (p *pass) compatWouldReturn(d *driverUse) bool {
-	return p.container.CompatDir == path.Dir(d.found.File.Path)
+func compatWouldReturn(p *analysis.Pass, d *analysis.DriverUse) bool {
+	return nvidia.PlanOf(p.Container).CompatDir == path.Dir(d.Found.File.Path)
 }

@@ -3,11 +3,11 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
-	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/version"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var gpuArch = Rule{
@@ -20,39 +20,39 @@ That is an error in the application's own code and in a framework's core library
 NVIDIA's libraries choose among their kernels at run time, so they are judged by version. TensorRT refuses any GPU that is not on its list ("Unsupported SM"), cuDNN dropped Maxwell, Pascal and Volta in 9.11, and each toolkit builds for a range of GPUs.
 
 Rebuild for the GPU, or install a release that supports it.`,
-	check: checkGPUArch,
+	run: analysis.Rule{Check: checkGPUArch},
 }
 
-func checkGPUArch(p *pass) {
-	for _, gpu := range p.host.GPUs {
-		if _, known := nvidia.ArchitectureOf(gpu.SM); !known && len(p.gpuUses()) > 0 {
-			p.notChecked("whether the GPU code runs on %s, which imgcheck's tables do not have", gpu.SM)
+func checkGPUArch(p *analysis.Pass) {
+	for _, gpu := range nvidia.GPUsOf(p.Host) {
+		if _, known := nvidia.ArchitectureOf(gpu.SM); !known && len(p.GPUUses()) > 0 {
+			p.NotChecked("whether the GPU code runs on %s, which imgcheck's tables do not have", gpu.SM)
 		}
 	}
-	for _, gpu := range p.knownGPUs() {
+	for _, gpu := range p.KnownGPUs() {
 		// Where a framework was built for other GPUs, the libraries that came with it are the same fault.
 		var framework string
 		var libraries []func()
-		for _, u := range p.gpuUses() {
+		for _, u := range p.GPUUses() {
 			s := u.On(gpu.SM)
 			switch s.Outcome {
 			case nvidia.Suits:
 			case nvidia.Unjudged:
-				p.notChecked("whether %s runs on %s: %s", u.Component, gpu.SM, whyUnjudged(u.Component))
+				p.NotChecked("whether %s runs on %s: %s", u.Component, gpu.SM, whyUnjudged(u.Component))
 			case nvidia.NoCode, nvidia.Partial, nvidia.Unpromised:
 				if d, ok := missingKernels(p, u, s, gpu); ok {
-					p.report(u.use, d)
+					p.Report(u.Site, d)
 					if u.Library.Role == nvidia.Core && s.Fails() {
-						framework = d.cause
+						framework = d.GroupKey
 					}
 				}
 			default:
 				libraries = append(libraries, func() {
 					d := unsupportedGPU(u, s, gpu)
 					if s.Support.Product != tensorRT {
-						d.cause = cmp.Or(framework, d.cause)
+						d.GroupKey = cmp.Or(framework, d.GroupKey)
 					}
-					p.report(u.use, d)
+					p.Report(u.Site, d)
 				})
 			}
 		}
@@ -71,45 +71,39 @@ func whyUnjudged(c nvidia.Component) string {
 	return "its GPU code is of a kind that imgcheck cannot judge"
 }
 
-func missingKernels(p *pass, u gpuUse, s nvidia.Suitability, gpu host.GPU) (draft, bool) {
-	essential := p.hasEssentialKernels(u.File)
-	d := draft{severity: Warning, subject: gpu.SM.String(), cause: p.buildOf(u.File) + " " + gpu.SM.String(), fix: kernelFix(p, u, gpu.SM)}
+func missingKernels(p *analysis.Pass, u analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) (analysis.Diagnostic, bool) {
+	essential := p.HasEssentialKernels(u.File)
+	d := analysis.Diagnostic{Severity: graph.Warning, Subject: gpu.SM.String(), GroupKey: p.BuildOf(u.File) + " " + gpu.SM.String(), Fix: kernelFix(p, u, gpu.SM)}
 	switch {
 	case s.Outcome == nvidia.NoCode:
-		d.message = fmt.Sprintf("%s has no code for %s; it has %s", u.File.Name(), gpu, registeredCode(u.File.ELF()))
+		d.Message = fmt.Sprintf("%s has no code for %s; it has %s", u.File.Name(), gpu, analysis.RegisteredCode(u.File.ELF()))
 		if essential {
-			d.severity = Error
+			d.Severity = graph.Error
 		}
 	case !essential:
 		return d, false // packages commonly hold some kernels for the newest GPUs alone
 	case s.Outcome == nvidia.Partial:
-		d.message = fmt.Sprintf("%d of its %d fat binaries have no code for %s, so their kernels fail if used",
+		d.Message = fmt.Sprintf("%d of its %d fat binaries have no code for %s, so their kernels fail if used",
 			s.Fit.Total-s.Fit.Usable, s.Fit.Total, gpu)
-		d.cause += " in part"
+		d.GroupKey += " in part"
 	default:
-		d.message = fmt.Sprintf("%s has %s, which NVIDIA does not promise to run on %s: Tegra GPUs are outside binary compatibility",
-			u.File.Name(), registeredCode(u.File.ELF()), gpu)
+		d.Message = fmt.Sprintf("%s has %s, which NVIDIA does not promise to run on %s: Tegra GPUs are outside binary compatibility",
+			u.File.Name(), analysis.RegisteredCode(u.File.ELF()), gpu)
 	}
 	return d, true
 }
 
-// registeredCode lists the architectures of the fat binaries that are judged.
-func registeredCode(object *elfscan.Object) string {
-	sass, ptx := nvidia.Targets(object, nvidia.IsJudged)
-	return strings.Join(append(sass, ptx...), ", ")
-}
-
-func kernelFix(p *pass, u gpuUse, gpu nvidia.SM) string {
+func kernelFix(p *analysis.Pass, u analysis.GPUUse, gpu nvidia.SM) string {
 	toolkits := "CUDA " + releaseRange(nvidia.ToolkitsFor(gpu))
-	if p.isApplication(u.File) {
+	if p.IsApplication(u.File) {
 		return fmt.Sprintf("rebuild it with %s and nvcc -gencode arch=compute_%d,code=%s (CMake: -DCMAKE_CUDA_ARCHITECTURES=%[2]d; PyTorch extensions: TORCH_CUDA_ARCH_LIST=%[4]s)",
 			toolkits, int(gpu), gpu, gpu.Capability())
 	}
 	return fmt.Sprintf("install a build of %s that includes %s (one for %s), or build it from source for that GPU",
-		p.builder(u.Component), gpu, toolkits)
+		p.Builder(u.Component), gpu, toolkits)
 }
 
-func releaseRange(first, last nvidia.Version) string {
+func releaseRange(first, last version.Version) string {
 	switch {
 	case last.IsZero():
 		return first.String() + " or later"
@@ -119,17 +113,17 @@ func releaseRange(first, last nvidia.Version) string {
 	return first.String() + " to " + last.String()
 }
 
-func unsupportedGPU(u gpuUse, s nvidia.Suitability, gpu host.GPU) draft {
-	d := draft{subject: gpu.SM.String(), cause: "CUDA libraries " + gpu.SM.String()}
+func unsupportedGPU(u analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) analysis.Diagnostic {
+	d := analysis.Diagnostic{Subject: gpu.SM.String(), GroupKey: "CUDA libraries " + gpu.SM.String()}
 	if !s.Certain {
-		d.severity = Warning
+		d.Severity = graph.Warning
 	}
-	d.fix = "use NVIDIA's libraries for CUDA " + releaseRange(nvidia.ToolkitsFor(gpu.SM))
+	d.Fix = "use NVIDIA's libraries for CUDA " + releaseRange(nvidia.ToolkitsFor(gpu.SM))
 	switch s.Outcome {
 	case nvidia.Dropped:
-		d.message = fmt.Sprintf("%s is built with CUDA %d, which supports %s and later, not %s", u.Component, s.Toolkit.CUDA.Major(), s.Toolkit.SMs[0], gpu)
+		d.Message = fmt.Sprintf("%s is built with CUDA %d, which supports %s and later, not %s", u.Component, s.Toolkit.CUDA.Major(), s.Toolkit.SMs[0], gpu)
 	case nvidia.Unaware:
-		d.message = fmt.Sprintf("%s is built with CUDA %s, which knows GPUs up to %s; on %s it can only run what the driver compiles from PTX, which is slow and may not cover every call",
+		d.Message = fmt.Sprintf("%s is built with CUDA %s, which knows GPUs up to %s; on %s it can only run what the driver compiles from PTX, which is slow and may not cover every call",
 			u.Component, s.Toolkit.CUDA, s.Toolkit.SMs[1], gpu)
 	default:
 		verb, supported := "does not", s.Support.Oldest.String()+" and later"
@@ -139,14 +133,14 @@ func unsupportedGPU(u gpuUse, s nvidia.Suitability, gpu host.GPU) draft {
 		if s.Support.Newest != 0 {
 			supported = s.Support.Oldest.String() + " to " + s.Support.Newest.String()
 		}
-		d.cause = s.Support.Product + " " + d.subject
-		d.message = fmt.Sprintf("%s %s support %s; it supports %s", u.Component, verb, gpu, supported)
-		d.fix = fmt.Sprintf("use a release of %s that lists this GPU, or another GPU", s.Support.Product)
+		d.GroupKey = s.Support.Product + " " + d.Subject
+		d.Message = fmt.Sprintf("%s %s support %s; it supports %s", u.Component, verb, gpu, supported)
+		d.Fix = fmt.Sprintf("use a release of %s that lists this GPU, or another GPU", s.Support.Product)
 		if first, last := nvidia.ReleasesFor(s.Support.Product, gpu.SM); !first.IsZero() {
 			if gpu.SM < s.Support.Oldest {
-				d.fix = fmt.Sprintf("use %s %s or earlier, or a GPU of %s or later", s.Support.Product, last, s.Support.Oldest)
+				d.Fix = fmt.Sprintf("use %s %s or earlier, or a GPU of %s or later", s.Support.Product, last, s.Support.Oldest)
 			} else {
-				d.fix = fmt.Sprintf("use %s %s", s.Support.Product, releaseRange(first, last))
+				d.Fix = fmt.Sprintf("use %s %s", s.Support.Product, releaseRange(first, last))
 			}
 		}
 	}

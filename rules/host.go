@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
@@ -23,7 +24,7 @@ func LoadHosts(paths ...string) ([]*Host, error) {
 
 // NewHost describes a host by its driver version, such as "535.261.03", and its GPUs, such as "Tesla T4" or "sm_75".
 func NewHost(driver string, gpus ...string) (*Host, error) {
-	profile, err := host.FromFlags(gpus, driver)
+	profile, err := nvidia.FromFlags(gpus, driver)
 	if err != nil {
 		return nil, err
 	}

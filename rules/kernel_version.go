@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -11,24 +13,24 @@ var kernelVersion = Rule{
 	Explanation: `A container shares the host's kernel. A file's ABI note names the oldest kernel that it was built for. glibc before 2.36 stops with "FATAL: kernel too old", or passes over such a library as if it were absent.
 
 Later loaders do not check, and system calls that the kernel lacks fail when they are made. The finding is then a warning.`,
-	check: checkKernelVersion,
+	run: analysis.Rule{Check: checkKernelVersion},
 }
 
-func checkKernelVersion(p *pass) {
-	report := func(u use, file *facts.File, failure ldso.Failure) {
+func checkKernelVersion(p *analysis.Pass) {
+	report := func(site graph.Site, file *facts.File, failure ldso.Failure) {
 		needed := file.ELF().MinKernel
-		p.report(u.at(file.Path), draft{
-			severity: unlessTolerated(failure), file: file, subject: "Linux " + needed, cause: "Linux " + needed,
-			message: "needs Linux " + needed + ", but the host runs " + p.host.Kernel,
-			fix:     "use a base image that supports Linux " + p.host.Kernel + ", or upgrade the host",
+		p.Report(site.At(file.Path), analysis.Diagnostic{
+			Severity: analysis.UnlessTolerated(failure), File: file, Subject: "Linux " + needed, GroupKey: "Linux " + needed,
+			Message: "needs Linux " + needed + ", but the host runs " + p.Host.Kernel,
+			Fix:     "use a base image that supports Linux " + p.Host.Kernel + ", or upgrade the host",
 		})
 	}
-	for u, failure := range p.failures(ldso.KernelVersion) {
-		report(u, failure.File, failure)
+	for site, failure := range p.Failures(ldso.KernelVersion) {
+		report(site, failure.File, failure)
 	}
-	for _, a := range p.absences() {
-		if found := a.skipped(ldso.SkipKernel); found != nil {
-			report(a.use, found.File, a.Failure)
+	for _, a := range p.MissingLibraries() {
+		if found := a.PassedOver(ldso.SkipKernel); found != nil {
+			report(a.Site, found.File, a.Failure)
 		}
 	}
 }

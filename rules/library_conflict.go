@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var libraryConflict = Rule{
@@ -17,20 +19,19 @@ var libraryConflict = Rule{
 These are harmless, and not reported: the same or a newer version; a copy that the library's own RPATH or RUNPATH also names; and a copy whose symbol versions show that it has all that the library was linked against. A copy that lacks a symbol or a version is reported by the rule for that.
 
 Load the newer copy first, or keep only one.`,
-	check:    checkLibraryConflict,
-	yieldsTo: []string{"library-skew", "undefined-symbol", "symbol-version"},
+	run: analysis.Rule{Check: checkLibraryConflict, SupersededBy: []string{"library-skew", "undefined-symbol", "symbol-version"}},
 }
 
-func checkLibraryConflict(p *pass) {
-	for _, h := range p.handovers() {
-		if h.intended || hasVersionedNeed(h.object.ELF, h.name) && p.component(h.got.File).Library.Role != nvidia.NVIDIA {
+func checkLibraryConflict(p *analysis.Pass) {
+	for _, h := range p.ShadowedLibraries() {
+		if h.Intended || hasVersionedNeed(h.Site.Object.ELF, h.Name) && p.Component(h.Got.File).Library.Role != nvidia.NVIDIA {
 			continue // NVIDIA's version nodes never change within a major version, so they prove nothing
 		}
-		p.report(h.use, draft{
-			severity: Warning, subject: h.name, cause: p.origin(h.first.Root.File), topic: h.got.File.Path,
-			message: fmt.Sprintf("%s is handed %s %s from %s, which %s loaded first; its own search finds %s in %s",
-				h.object.File.Name(), h.name, h.gotVersion, path.Dir(h.got.File.Path), h.first.Root.File.Name(), h.ownVersion, path.Dir(h.own.Path)),
-			fix: h.fix(),
+		p.Report(h.Site, analysis.Diagnostic{
+			Severity: graph.Warning, Subject: h.Name, GroupKey: p.Origin(h.First.Root.File), SupersedeKey: h.Got.File.Path,
+			Message: fmt.Sprintf("%s is handed %s %s from %s, which %s loaded first; its own search finds %s in %s",
+				h.Site.Object.File.Name(), h.Name, h.GotVersion, path.Dir(h.Got.File.Path), h.First.Root.File.Name(), h.OwnVersion, path.Dir(h.Own.Path)),
+			Fix: h.Fix(),
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
@@ -13,45 +14,41 @@ var missingLibrary = Rule{
 The finding says where the library does lie and what would put it on the path, or else which package has it.
 
 It is an error on a known path. Under a guarded import, or in a custom object that nothing is seen to load, it is a warning. In a packaged file that nothing reaches, it is a note.`,
-	check:             checkMissingLibrary,
-	ignoresHost:       true,
-	yieldsTo:          []string{"driver-capability", "python-abi"},
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkMissingLibrary, IgnoresHost: true, SupersededBy: []string{"driver-capability", "python-abi"}, CuredBySearchPath: true},
 }
 
-func checkMissingLibrary(p *pass) {
+func checkMissingLibrary(p *analysis.Pass) {
 	reached := map[string]bool{}
-	for _, failure := range p.failures(ldso.NotFound) {
+	for _, failure := range p.Failures(ldso.NotFound) {
 		reached[failure.Name] = true
-		if mount, ok := p.mayBeMounted(failure); ok {
-			p.notChecked("%s is not in the image; it may come with the mount at %s", failure.Name, mount)
+		if mount, ok := p.MayBeMounted(failure); ok {
+			p.NotChecked("%s is not in the image; it may come with the mount at %s", failure.Name, mount)
 		}
 	}
-	for _, a := range p.absences() {
-		if a.byName || a.isMismatch() || a.isRefused() {
+	for _, a := range p.MissingLibraries() {
+		if a.ByName || a.IsMismatch() || a.IsRefused() {
 			continue
 		}
-		d := a.draft()
-		state, fix := p.explain(a)
-		d.message, d.fix = "needs "+a.Name+", but "+state, fix
-		if pkg := packagesFor(a.Name)["apt"]; pkg != "" && len(a.elsewhere) == 0 {
-			d.cause = "package " + pkg
+		d := a.Diagnostic()
+		state, fix := p.Explain(a)
+		d.Message, d.Fix = "needs "+a.Name+", but "+state, fix
+		if pkg := analysis.PackagesFor(a.Name)["apt"]; pkg != "" && len(a.Elsewhere) == 0 {
+			d.GroupKey = "package " + pkg
 		}
 		if a.Tolerated {
-			d.message = a.Name + " is to be preloaded, but " + state + "; the program runs without it"
+			d.Message = a.Name + " is to be preloaded, but " + state + "; the program runs without it"
 		}
-		if a.load.Unseen && !a.load.Extension {
-			d.cause = "libraries of custom objects that nothing loads" // a toolkit that was copied in may hold dozens
+		if a.Site.Load.Edge.Evidence == graph.Unseen && !a.Site.Load.IsExtension() {
+			d.GroupKey = "libraries of custom objects that nothing loads" // a toolkit that was copied in may hold dozens
 		}
-		p.report(a.use, d)
+		p.Report(a.Site, d)
 	}
-	unreached := use{Circumstances: graph.Circumstances{Reach: graph.Unreached}}
-	for _, stray := range p.trace.Strays {
-		for _, name := range stray.Missing {
+	for _, broken := range p.Graph.Broken {
+		for _, name := range broken.Missing {
 			if !reached[name] {
-				p.report(unreached, draft{
-					file: stray.File, subject: name, cause: name, fix: p.installHint(name, stray.File),
-					message: "needs " + name + ", which is not in the image; nothing is seen to load this file",
+				p.Report(graph.Site{Edge: broken.Edge}, analysis.Diagnostic{
+					File: broken.File, Subject: name, GroupKey: name, Fix: p.InstallHint(name, broken.File),
+					Message: "needs " + name + ", which is not in the image; nothing is seen to load this file",
 				})
 			}
 		}

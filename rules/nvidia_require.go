@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/version"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var nvidiaRequire = Rule{
@@ -25,64 +27,64 @@ names neither toolkit nor runtime the hook is assumed, and the finding says so.
 
 To mend it, upgrade the driver or start from an image for an older CUDA. If nothing else is reported with
 --env NVIDIA_DISABLE_REQUIRE=true, setting that variable is enough.`,
-	check: checkNVIDIARequire,
+	run: analysis.Rule{Check: checkNVIDIARequire},
 }
 
 // A refusal is a requirement for which the hook does not start the container.
 type refusal struct {
-	host.Requirement
-	gpu     *host.GPU
+	nvidia.Requirement
+	gpu     *nvidia.GPU
 	invalid string // the term that cannot be read, if that is the reason
 }
 
-func (p *pass) refusals() (refusals []refusal) {
-	if p.host.Mode() != host.RuntimeHook || p.container.Request.Devices == host.NoDriver {
+func refusals(p *analysis.Pass) (refusals []refusal) {
+	if nvidia.Mode(p.Host) != nvidia.RuntimeHook || nvidia.PlanOf(p.Container).Request.Devices == nvidia.NoDriver {
 		return nil
 	}
-	gpus := []*host.GPU{nil}
-	if p.container.Request.Devices == host.WithGPUs {
-		gpus = []*host.GPU{{}} // one of which nothing is known
-		if len(p.host.GPUs) > 0 {
+	gpus := []*nvidia.GPU{nil}
+	if nvidia.PlanOf(p.Container).Request.Devices == nvidia.WithGPUs {
+		gpus = []*nvidia.GPU{{}} // one of which nothing is known
+		if len(nvidia.GPUsOf(p.Host)) > 0 {
 			gpus = nil
 		}
-		for i := range p.host.GPUs {
-			gpus = append(gpus, &p.host.GPUs[i])
+		for _, gpu := range nvidia.GPUsOf(p.Host) {
+			gpus = append(gpus, &gpu)
 		}
 	}
-	for _, requirement := range shared(p, "requirements", func() []host.Requirement { return host.Requirements(p.container.Env) }) {
+	for _, requirement := range nvidia.Requirements(p.Container.Env) {
 		undecided := false
-		i := slices.IndexFunc(gpus, func(gpu *host.GPU) bool {
-			outcome, term := requirement.Evaluate(p.host.Driver, gpu)
-			undecided = undecided || outcome == host.Undecided
-			if outcome == host.Unmet || outcome == host.Invalid {
+		i := slices.IndexFunc(gpus, func(gpu *nvidia.GPU) bool {
+			outcome, term := requirement.Evaluate(p.Host.Driver, gpu)
+			undecided = undecided || outcome == nvidia.Undecided
+			if outcome == nvidia.Unmet || outcome == nvidia.Invalid {
 				refusals = append(refusals, refusal{requirement, gpu, term})
 				return true
 			}
 			return false
 		})
 		if i < 0 && undecided {
-			p.notChecked("%s: whether it holds depends on more than the profile tells of the driver or the GPU", requirement.Variable)
+			p.NotChecked("%s: whether it holds depends on more than the profile tells of the driver or the GPU", requirement.Variable)
 		}
 	}
 	return refusals
 }
 
-func checkNVIDIARequire(p *pass) {
-	for _, r := range p.refusals() {
-		d := draft{subject: r.Variable, cause: r.Variable}
+func checkNVIDIARequire(p *analysis.Pass) {
+	for _, r := range refusals(p) {
+		d := analysis.Diagnostic{Subject: r.Variable, GroupKey: r.Variable}
 		switch {
 		case r.invalid != "" && r.Variable == "CUDA_VERSION":
-			d.message = fmt.Sprintf("the runtime refuses to start the container: it cannot read %q as a version", r.invalid)
-			d.fix = "set CUDA_VERSION to a version such as 12.4.1, or give the variable another name"
+			d.Message = fmt.Sprintf("the runtime refuses to start the container: it cannot read %q as a version", r.invalid)
+			d.Fix = "set CUDA_VERSION to a version such as 12.4.1, or give the variable another name"
 		case r.invalid != "":
-			d.message = fmt.Sprintf("the runtime refuses to start the container: %s holds the invalid term %q", r.Variable, r.invalid)
-			d.fix = "write each term without spaces as cuda, driver, arch or brand, then one of = != < <= > >=, then a value"
+			d.Message = fmt.Sprintf("the runtime refuses to start the container: %s holds the invalid term %q", r.Variable, r.invalid)
+			d.Fix = "write each term without spaces as cuda, driver, arch or brand, then one of = != < <= > >=, then a value"
 		default:
-			d.message = fmt.Sprintf("the runtime refuses to start the container: %s asks for %s, but the host has %s", r.Variable, r.summary(), p.hostTraits(r))
-			d.fix = r.fix()
+			d.Message = fmt.Sprintf("the runtime refuses to start the container: %s asks for %s, but the host has %s", r.Variable, r.summary(), hostTraits(p, r))
+			d.Fix = r.Fix()
 		}
-		d.message += p.hookAssumption()
-		p.report(use{}, d)
+		d.Message += p.HookAssumption()
+		p.Report(graph.Site{}, d)
 	}
 }
 
@@ -94,16 +96,16 @@ func (r refusal) summary() string {
 	case len(alternatives) <= most:
 		return strings.Join(alternatives, " or ")
 	case branches != nil:
-		return fmt.Sprintf("%s, or else one of the driver branches %s on listed brands of GPU", alternatives[0], numberList(branches))
+		return fmt.Sprintf("%s, or else one of the driver branches %s on listed brands of GPU", alternatives[0], analysis.NumberList(branches))
 	}
 	return fmt.Sprintf("%s or one of %d other alternatives", alternatives[0], len(alternatives)-1)
 }
 
 // hostTraits tells what the host has of the things that the expression names.
-func (p *pass) hostTraits(r refusal) string {
+func hostTraits(p *analysis.Pass, r refusal) string {
 	var traits []string
 	names := func(key string) bool { return strings.Contains(strings.ToLower(r.Expression), key) }
-	if driver := p.host.Driver; !driver.IsZero() && (names("cuda") || names("driver")) {
+	if driver := p.Host.Driver; !driver.IsZero() && (names("cuda") || names("driver")) {
 		trait := "driver " + driver.String()
 		if supported, _, known := nvidia.CUDAForDriver(driver); known {
 			trait += fmt.Sprintf(" (cuda %s)", supported)
@@ -120,11 +122,11 @@ func (p *pass) hostTraits(r refusal) string {
 	return strings.Join(traits, " and ")
 }
 
-func (r refusal) fix() string {
+func (r refusal) Fix() string {
 	fix := "run it on a host that meets " + r.Variable
 	first, _, _ := strings.Cut(strings.TrimSpace(r.Expression), " ")
 	if text, ok := strings.CutPrefix(first, "cuda>="); ok {
-		wanted, _ := nvidia.ParseVersion(text)
+		wanted, _ := version.Parse(text)
 		if _, driver, known := nvidia.LowestDriver(wanted); known {
 			fix = fmt.Sprintf("upgrade the host's driver to %d or later, or start from an image for an older CUDA", driver.Major())
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -12,15 +13,15 @@ var pageSize = Rule{
 	Explanation: `The loader stops with "ELF load command address/offset not page-aligned", or the program dies as it starts. The file was linked for 4 KiB pages and the host has larger ones, as arm64 servers such as Grace often do with 64 KiB.
 
 Old releases of patchelf also leave wheels in this state.`,
-	check: checkPageSize,
+	run: analysis.Rule{Check: checkPageSize},
 }
 
-func checkPageSize(p *pass) {
-	for u, failure := range p.failures(ldso.PageSize) {
-		p.report(u.at(failure.Path), draft{
-			severity: unlessTolerated(failure), file: failure.File, subject: "page size", cause: p.origin(failure.File),
-			message: fmt.Sprintf("its segments are not aligned for the host's pages of %d bytes", p.host.PageSize),
-			fix:     fmt.Sprintf("link it with -Wl,-z,max-page-size=%d", p.host.PageSize),
+func checkPageSize(p *analysis.Pass) {
+	for site, failure := range p.Failures(ldso.PageSize) {
+		p.Report(site.At(failure.Path), analysis.Diagnostic{
+			Severity: analysis.UnlessTolerated(failure), File: failure.File, Subject: "page size", GroupKey: p.Origin(failure.File),
+			Message: fmt.Sprintf("its segments are not aligned for the host's pages of %d bytes", p.Host.PageSize),
+			Fix:     fmt.Sprintf("link it with -Wl,-z,max-page-size=%d", p.Host.PageSize),
 		})
 	}
 }

@@ -3,8 +3,9 @@ package rules
 import (
 	"fmt"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var ptxTooNew = Rule{
@@ -15,13 +16,12 @@ var ptxTooNew = Rule{
 Only the entry that the driver would pick counts: new PTX does no harm beside machine code that fits. It is an error when it hits every kernel of the application's own code or of a framework's core library, and a warning otherwise.
 
 Build machine code for the GPU, or upgrade the driver.`,
-	check:    checkPTXTooNew,
-	yieldsTo: []string{"driver-too-old"},
+	run: analysis.Rule{Check: checkPTXTooNew, SupersededBy: []string{"driver-too-old"}},
 }
 
-func checkPTXTooNew(p *pass) {
-	for _, gpu := range p.knownGPUs() {
-		for _, u := range p.gpuUses() {
+func checkPTXTooNew(p *analysis.Pass) {
+	for _, gpu := range p.KnownGPUs() {
+		for _, u := range p.GPUUses() {
 			if u.Library.Role != nvidia.NVIDIA { // those pick their own kernels
 				checkPTXOf(p, u, gpu)
 			}
@@ -29,42 +29,43 @@ func checkPTXTooNew(p *pass) {
 	}
 }
 
-func checkPTXOf(p *pass, u gpuUse, gpu host.GPU) {
-	driver := p.driverVersion(u.process)
+func checkPTXOf(p *analysis.Pass, u analysis.GPUUse, gpu nvidia.GPU) {
+	driver := p.DriverVersion(u.Site.Process)
 	toolkit, limit, known := nvidia.CUDAForDriver(driver)
 	if limit.IsZero() {
 		return // no driver is given, or it is too old for any runtime
 	}
 	fit := nvidia.FitOf(u.File.ELF(), gpu.SM)
-	count, newest := fit.PTXAbove(limit)
+	floor := fit.PTXFloor(limit)
+	count, newest := floor.Count, floor.PTX
 	if count == 0 {
 		return
 	}
 	version := nvidia.PTXVersion(newest)
 	if !known {
-		p.notChecked("whether driver %s compiles PTX ISA %s: both are newer than imgcheck's tables", driver, version)
+		p.NotChecked("whether driver %s compiles PTX ISA %s: both are newer than imgcheck's tables", driver, version)
 		return
 	}
-	essential := p.hasEssentialKernels(u.File)
+	essential := p.HasEssentialKernels(u.File)
 	if !essential && count < fit.Usable {
 		return // a package's few kernels for other GPUs
 	}
-	d := draft{severity: Warning, subject: "PTX " + version.String(), cause: p.buildOf(u.File), topic: topicDriver}
+	d := analysis.Diagnostic{Severity: graph.Warning, Subject: "PTX " + version.String(), GroupKey: p.BuildOf(u.File), SupersedeKey: analysis.KeyDriver}
 	what := u.File.Name() + " has"
 	if count < fit.Usable {
 		what = fmt.Sprintf("%d of its %d fat binaries have", count, fit.Total)
 	} else if essential {
-		d.severity = Error
+		d.Severity = graph.Error
 	}
-	d.message = fmt.Sprintf("%s no machine code for %s, only PTX ISA %s (%s); driver %s compiles PTX up to %s",
+	d.Message = fmt.Sprintf("%s no machine code for %s, only PTX ISA %s (%s); driver %s compiles PTX up to %s",
 		what, gpu, version, nvidia.CodeName(newest), driver, limit)
 	upgrade := "upgrade the driver"
-	if release, ok := nvidia.ReleaseForPTX(version); ok {
-		upgrade = fmt.Sprintf("upgrade the driver to %s or later", release.Driver)
+	if !floor.Driver.IsZero() {
+		upgrade = fmt.Sprintf("upgrade the driver to %s or later", floor.Driver)
 	}
-	d.fix = fmt.Sprintf("%s, or install a build of %s that has code for %s or was made with CUDA %s or earlier", upgrade, p.builder(u.Component), gpu.SM, toolkit)
-	if p.isApplication(u.File) {
-		d.fix = fmt.Sprintf("rebuild it with nvcc -gencode arch=compute_%d,code=%s, or %s", int(gpu.SM), gpu.SM, upgrade)
+	d.Fix = fmt.Sprintf("%s, or install a build of %s that has code for %s or was made with CUDA %s or earlier", upgrade, p.Builder(u.Component), gpu.SM, toolkit)
+	if p.IsApplication(u.File) {
+		d.Fix = fmt.Sprintf("rebuild it with nvcc -gencode arch=compute_%d,code=%s, or %s", int(gpu.SM), gpu.SM, upgrade)
 	}
-	p.report(u.use, d)
+	p.Report(u.Site, d)
 }

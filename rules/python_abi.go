@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
@@ -17,35 +18,33 @@ var pythonABI = Rule{
 	Explanation: `The import fails with "No module named", because the file's tag names another Python version or C library, or because the package lies in another version's site-packages. An untagged file fails with an undefined Py symbol. An extension built for NumPy 1 fails under NumPy 2 with "numpy.core.multiarray failed to import".
 
 This happens when a virtual environment or a built extension is copied between stages with different Pythons, and when NumPy is upgraded under old wheels. Install the packages with the Python that runs them.`,
-	check:       checkPythonABI,
-	ignoresHost: true,
+	run: analysis.Rule{Check: checkPythonABI, IgnoresHost: true},
 }
 
-func checkPythonABI(p *pass) {
-	for _, process := range p.trace.Processes {
+func checkPythonABI(p *analysis.Pass) {
+	for _, process := range p.Graph.Processes {
 		if process.Python != nil {
-			checkMisses(p, process)
+			checkModules(p, process)
 			checkNumPy(p, process)
 		}
 	}
-	for u, failure := range p.failures(ldso.UndefinedSymbol) {
-		if isPythonSymbol(u, failure.Name) && !failure.Tolerated {
-			python := pythonName(hostOf(u.process).Python)
-			p.report(u.provesMismatch(), draft{
-				subject: failure.Name, cause: p.origin(u.object.File), fix: p.rebuildHint(u.object.File, python),
-				message: "undefined symbol " + failure.Name + ": the file was built for another Python than " + python,
+	for site, failure := range p.Failures(ldso.UndefinedSymbol) {
+		if isPythonSymbol(site, failure.Name) && !failure.Tolerated {
+			python := pythonName(site.Process.Original().Python)
+			p.Report(site, analysis.Diagnostic{
+				Mismatch: graph.OtherSymbols,
+				Subject:  failure.Name, GroupKey: p.Origin(site.Object.File), Fix: p.RebuildHint(site.Object.File, python),
+				Message: "undefined symbol " + failure.Name + ": the file was built for another Python than " + python,
 			})
 		}
 	}
-	for _, a := range p.absences() {
-		python := hostOf(a.process).Python
-		if wanted := pythonFolder.FindString(a.Name); python != nil && a.load.Extension && wanted != "" && wanted != fmt.Sprintf("python%d.%d", python.Major, python.Minor) {
-			d := a.draft()
-			d.message, d.fix = "needs "+a.Name+", so it was built for another Python than "+pythonName(python), p.rebuildHint(a.needer, pythonName(python))
-			if a.load.Custom && !a.load.Optional {
-				a.Reach = graph.Known
-			}
-			p.report(a.use, d)
+	for _, a := range p.MissingLibraries() {
+		python := a.Site.Process.Original().Python
+		if wanted := pythonFolder.FindString(a.Name); python != nil && a.Site.Load.IsExtension() && wanted != "" && wanted != fmt.Sprintf("python%d.%d", python.Major, python.Minor) {
+			d := a.Diagnostic()
+			d.Message, d.Fix = "needs "+a.Name+", so it was built for another Python than "+pythonName(python), p.RebuildHint(a.Needer, pythonName(python))
+			d.Mismatch = graph.OtherSoname
+			p.Report(a.Site, d)
 		}
 	}
 }
@@ -56,42 +55,42 @@ func pythonName(python *graph.Python) string {
 	return fmt.Sprintf("Python %d.%d", python.Major, python.Minor)
 }
 
-func checkMisses(p *pass, process *graph.Process) {
-	for _, miss := range process.Python.Misses {
-		u := use{process: process, Circumstances: process.Circumstances, chain: func() []string { return append(miss.Chain, miss.File.Path) }}
-		u.Reach = miss.Reach
+func checkModules(p *analysis.Pass, process *graph.Process) {
+	for _, miss := range process.Python.WrongABI {
+		site := graph.Site{Process: process, Edge: miss.Edge}.At(miss.File.Path)
 		python := pythonName(process.Python)
-		d := draft{file: miss.File, subject: miss.Module}
+		d := analysis.Diagnostic{File: miss.File, Subject: miss.Module}
 		if _, tag, tagged := strings.Cut(miss.File.Name(), ".cpython-"); tagged {
-			d.cause = "cpython-" + strings.TrimSuffix(tag, ".so")
-			d.message = fmt.Sprintf("module %s was built for %s, but %s imports only *%s", miss.Module, d.cause, python, process.Python.Suffix)
-			if d.fix = p.rebuildHint(miss.File, python); process.Libc().Musl && strings.Contains(tag, "-gnu") {
-				d.fix = "install musllinux wheels, or use a glibc base image such as python:slim"
+			d.GroupKey = "cpython-" + strings.TrimSuffix(tag, ".so")
+			d.Message = fmt.Sprintf("module %s was built for %s, but %s imports only *%s", miss.Module, d.GroupKey, python, process.Python.Suffix)
+			d.Fix = p.RebuildHint(miss.File, python)
+			if process.Libc().Musl && strings.Contains(tag, "-gnu") {
+				d.Fix = "install musllinux wheels, or use a glibc base image such as python:slim"
 			}
 		} else {
-			d.cause = pythonFolder.FindString(miss.File.Path)
-			d.message = fmt.Sprintf("module %s is installed for %s, but the interpreter is %s", miss.Module, d.cause, python)
-			d.fix = "use the same Python version in the stage that installs the packages and in the one that runs them"
+			d.GroupKey = pythonFolder.FindString(miss.File.Path)
+			d.Message = fmt.Sprintf("module %s is installed for %s, but the interpreter is %s", miss.Module, d.GroupKey, python)
+			d.Fix = "use the same Python version in the stage that installs the packages and in the one that runs them"
 		}
-		p.report(u, d)
+		p.Report(site, d)
 	}
 }
 
 // checkNumPy finds extensions that know NumPy's C API only under its old name, which NumPy 2 refuses.
-func checkNumPy(p *pass, process *graph.Process) {
+func checkNumPy(p *analysis.Pass, process *graph.Process) {
 	const oldName, newName = "numpy.core._multiarray_umath", "numpy._core._multiarray_umath"
 	numpy, imported := process.Import("numpy")
 	if !imported || numpy.File == nil || len(process.System().Tree.Glob(path.Dir(numpy.File.Path)+"/_core/_multiarray_umath*.so")) == 0 {
 		return
 	}
-	for u := range usesIn(process) {
-		names := u.object.ELF.NumPyModules
-		if u.load.Extension && u.object == u.load.Root && slices.Contains(names, oldName) && !slices.Contains(names, newName) &&
-			!strings.HasPrefix(u.object.File.Path, path.Dir(numpy.File.Path)+"/") {
-			p.report(u, draft{
-				subject: "numpy", cause: "numpy " + p.origin(u.object.File),
-				message: "it was built for NumPy 1, but the image has " + p.nameOf(numpy.File),
-				fix:     "pip install 'numpy<2', or: " + p.rebuildHint(u.object.File, "NumPy 2"),
+	for _, site := range process.Mapped {
+		names := site.Object.ELF.NumPyModules
+		if site.Load.IsExtension() && site.Object == site.Load.Root && slices.Contains(names, oldName) && !slices.Contains(names, newName) &&
+			!strings.HasPrefix(site.Object.File.Path, path.Dir(numpy.File.Path)+"/") {
+			p.Report(site, analysis.Diagnostic{
+				Subject: "numpy", GroupKey: "numpy " + p.Origin(site.Object.File),
+				Message: "it was built for NumPy 1, but the image has " + p.NameOf(numpy.File),
+				Fix:     "pip install 'numpy<2', or: " + p.RebuildHint(site.Object.File, "NumPy 2"),
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
@@ -18,65 +19,57 @@ var sonameMismatch = Rule{
 A link or a copy that gives the other version the needed name is reported too. It is an error where symbols or versions then fail to resolve, and otherwise a warning.
 
 In the application's own extensions this is an error even where no import is seen, since programs load those by computed names. It is a warning where every load that was seen is guarded.`,
-	check:             checkSonameMismatch,
-	ignoresHost:       true,
-	yieldsTo:          []string{"driver-capability", "python-abi"},
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkSonameMismatch, IgnoresHost: true, SupersededBy: []string{"driver-capability", "python-abi"}, CuredBySearchPath: true},
 }
 
-func checkSonameMismatch(p *pass) {
-	for _, a := range p.absences() {
-		if !a.isMismatch() || a.Reach == graph.Unreached {
+func checkSonameMismatch(p *analysis.Pass) {
+	for _, a := range p.MissingLibraries() {
+		if !a.IsMismatch() || a.Site.Reach() == graph.Unreached {
 			continue
 		}
-		if a.load.Custom && !a.load.Optional && a.Reach == graph.Deferred {
-			a.Reach = graph.Known
-		}
 		var have []string
-		for _, file := range a.others {
-			have = append(have, fmt.Sprintf("%s at %s", file.Summary().Soname, p.described(file)))
+		for _, file := range a.Others {
+			have = append(have, fmt.Sprintf("%s at %s", file.Summary().Soname, p.Described(file)))
 		}
-		d := a.draft()
-		d.message = fmt.Sprintf("needs %s, but the image has %s", a.Name, listed(have))
-		d.fix = p.installHint(a.Name, a.needer)
-		if a.needer != nil && !a.byName {
-			d.fix = p.rebuildHint(a.needer, a.others[0].Summary().Soname) + ", or: " + d.fix
+		d := a.Diagnostic()
+		d.Message = fmt.Sprintf("needs %s, but the image has %s", a.Name, analysis.Listed(have))
+		d.Mismatch, d.Fix = graph.OtherSoname, p.InstallHint(a.Name, a.Needer)
+		if a.Needer != nil && !a.ByName {
+			d.Fix = p.RebuildHint(a.Needer, a.Others[0].Summary().Soname) + ", or: " + d.Fix
 		}
-		p.report(a.use, d)
+		p.Report(a.Site, d)
 	}
 	checkForcedNames(p)
 }
 
-func checkForcedNames(p *pass) {
-	for _, process := range p.trace.Processes {
-		for _, load := range process.Loads {
-			for _, object := range load.Added {
-				if object.Parent == nil || !p.isForced(process, object) {
-					continue
-				}
-				u := useOf(process, load, object.Parent, func() []string { return load.ChainTo(object.Parent) })
-				d := draft{
-					severity: Warning, subject: object.Name, cause: object.Name, topic: object.File.Path,
-					message: fmt.Sprintf("needs %s, but %s is really %s", object.Name, object.Path, object.ELF.Soname),
-					fix:     fmt.Sprintf("remove %s, then %s, or: %s", object.Path, p.rebuildHint(object.Parent.File, object.ELF.Soname), p.installHint(object.Name, object.Parent.File)),
-				}
-				if at := slices.IndexFunc(load.Failures, func(f ldso.Failure) bool { return !f.Tolerated && f.File == object.File }); at >= 0 {
-					u, d.severity = u.provesMismatch(), Error
-					d.message += ": " + load.Failures[at].Detail
-				}
-				p.report(u, d)
+func checkForcedNames(p *analysis.Pass) {
+	for process, load := range p.Loads() {
+		for _, object := range load.Added {
+			if object.Parent == nil || !isForced(p, process, object) {
+				continue
 			}
+			site := process.SiteOf(load, object.Parent)
+			d := analysis.Diagnostic{
+				Severity: graph.Warning, Subject: object.Name, GroupKey: object.Name, SupersedeKey: object.File.Path,
+				Message: fmt.Sprintf("needs %s, but %s is really %s", object.Name, object.Path, object.ELF.Soname),
+				Fix:     fmt.Sprintf("remove %s, then %s, or: %s", object.Path, p.RebuildHint(object.Parent.File, object.ELF.Soname), p.InstallHint(object.Name, object.Parent.File)),
+			}
+			if at := slices.IndexFunc(load.Failures, func(f ldso.Failure) bool { return !f.Tolerated && f.File == object.File }); at >= 0 {
+				d.Mismatch, d.Severity = graph.OtherSymbols, graph.Error
+				d.Message += ": " + load.Failures[at].Detail
+			}
+			p.Report(site, d)
 		}
 	}
 }
 
 // isForced tells whether an object answers to the name of another version of itself, by no package's doing.
-func (p *pass) isForced(process *graph.Process, object *ldso.Object) bool {
+func isForced(p *analysis.Pass, process *graph.Process, object *ldso.Object) bool {
 	asked, own := path.Base(object.Name)+".", object.ELF.Soname+"."
 	stem, version, _ := strings.Cut(asked, ".so.")
 	if version == "" || !strings.HasPrefix(own, stem+".so.") || strings.HasPrefix(own, asked) || strings.HasPrefix(asked, own) {
 		return false
 	}
 	entry, err := process.System().Tree.Lstat(object.Path)
-	return err == nil && p.isOwn(entry)
+	return err == nil && p.Image.IsAuthors(entry)
 }

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/base/version"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -20,51 +22,49 @@ var symbolVersion = Rule{
 The finding names the highest version needed, the highest that the library has, the symbols that ask for it, and any newer copy in the image.
 
 Build on a base no newer than the one that runs the file, or move the image to a newer base.`,
-	check:             checkSymbolVersion,
-	ignoresHost:       true,
-	yieldsTo:          []string{"soname-mismatch"},
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkSymbolVersion, IgnoresHost: true, SupersededBy: []string{"soname-mismatch"}, CuredBySearchPath: true},
 }
 
-func checkSymbolVersion(p *pass) {
+func checkSymbolVersion(p *analysis.Pass) {
 	type need struct {
-		use
+		Site graph.Site
 		ldso.Failure
 	}
 	var needs []need
-	for u, failure := range p.failures(ldso.MissingVersion) {
+	for site, failure := range p.Failures(ldso.MissingVersion) {
 		if !failure.Tolerated && failure.File != nil { // a weak need is only a remark
-			needs = append(needs, need{u.provesMismatch(), failure})
+			needs = append(needs, need{site, failure})
 		}
 	}
 	// The highest version leads its finding: meeting it meets the others.
 	slices.SortStableFunc(needs, func(a, b need) int { return compareVersionNames(b.Version, a.Version) })
 	for _, n := range needs {
 		var symbols []string
-		for _, symbol := range n.object.ELF.Imports {
+		for _, symbol := range n.Site.Object.ELF.Imports {
 			if symbol.Version == n.Version {
-				symbols = append(symbols, demangled(symbol.Name))
+				symbols = append(symbols, analysis.Demangled(symbol.Name))
 			}
 		}
-		d := draft{subject: n.Version, cause: path.Base(n.Path), topic: n.File.Path}
-		if d.message = "needs version " + n.Version; len(symbols) > 0 {
-			d.message += " for " + listed(symbols)
+		d := analysis.Diagnostic{Mismatch: graph.OtherSymbols, Subject: n.Version, GroupKey: path.Base(n.Path), SupersedeKey: n.File.Path}
+		d.Message = "needs version " + n.Version
+		if len(symbols) > 0 {
+			d.Message += " for " + analysis.Listed(symbols)
 		}
-		d.message += fmt.Sprintf(", but %s %s", p.described(n.File), newestLike(n.Version, n.File))
-		d.fix = p.rebuildHint(n.object.File, p.nameOf(n.File))
+		d.Message += fmt.Sprintf(", but %s %s", p.Described(n.File), newestLike(n.Version, n.File))
+		d.Fix = p.RebuildHint(n.Site.Object.File, p.NameOf(n.File))
 		if strings.HasPrefix(n.Version, "GLIBC_") {
-			d.fix = fmt.Sprintf("use a base image with glibc %s or later, or: %s", strings.TrimPrefix(n.Version, "GLIBC_"), d.fix)
-		} else if newer, loaded := p.copyWithVersion(n.use, n.Failure); newer != nil {
-			d.message += fmt.Sprintf("; %s has it, but the process has %s", p.described(newer), p.howFound(loaded))
-			d.fix = preferHint(newer, loaded)
+			d.Fix = fmt.Sprintf("use a base image with glibc %s or later, or: %s", strings.TrimPrefix(n.Version, "GLIBC_"), d.Fix)
+		} else if newer, loaded := copyWithVersion(p, n.Site, n.Failure); newer != nil {
+			d.Message += fmt.Sprintf("; %s has it, but the process has %s", p.Described(newer), p.HowFound(loaded))
+			d.Fix = analysis.PreferHint(newer, loaded)
 		}
-		p.report(n.use, d)
+		p.Report(n.Site, d)
 	}
 }
 
-func splitVersionName(name string) (family string, number nvidia.Version) {
+func splitVersionName(name string) (family string, number version.Version) {
 	at := strings.LastIndexByte(name, '_')
-	number, _ = nvidia.ParseVersion(name[at+1:])
+	number, _ = version.Parse(name[at+1:])
 	return name[:at+1], number
 }
 
@@ -78,8 +78,8 @@ func compareVersionNames(a, b string) int {
 	return cmp.Or(strings.Compare(familyA, familyB), numberA.Compare(numberB))
 }
 
-func newestLike(version string, library *facts.File) string {
-	family, _ := splitVersionName(version)
+func newestLike(wanted string, library *facts.File) string {
+	family, _ := splitVersionName(wanted)
 	have := slices.DeleteFunc(slices.Clone(library.ELF().VersionDefs), func(name string) bool {
 		other, number := splitVersionName(name)
 		return family != "" && (other != family || number.IsZero())
@@ -91,15 +91,15 @@ func newestLike(version string, library *facts.File) string {
 }
 
 // copyWithVersion finds another copy of the library at fault that would do.
-func (p *pass) copyWithVersion(u use, failure ldso.Failure) (*facts.File, *ldso.Object) {
-	at := slices.IndexFunc(u.object.Deps, func(o *ldso.Object) bool { return o != nil && o.File == failure.File })
+func copyWithVersion(p *analysis.Pass, site graph.Site, failure ldso.Failure) (*facts.File, *ldso.Object) {
+	at := slices.IndexFunc(site.Object.Deps, func(o *ldso.Object) bool { return o != nil && o.File == failure.File })
 	if at < 0 {
 		return nil, nil
 	}
-	copies, _ := p.lookalikes(u, path.Base(u.object.ELF.Needed[at]))
+	copies, _ := p.Lookalikes(site, path.Base(site.Object.ELF.Needed[at]))
 	for _, entry := range copies {
-		if file, err := p.tree(u).Stat(entry.Path); err == nil && slices.Contains(file.ELF().VersionDefs, failure.Version) {
-			return file, u.object.Deps[at]
+		if file, err := p.Tree(site).Stat(entry.Path); err == nil && slices.Contains(file.ELF().VersionDefs, failure.Version) {
+			return file, site.Object.Deps[at]
 		}
 	}
 	return nil, nil

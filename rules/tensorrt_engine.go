@@ -5,8 +5,11 @@ import (
 	"path"
 	"slices"
 
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 var tensorRTEngine = Rule{
@@ -17,15 +20,15 @@ var tensorRTEngine = Rule{
 It is a warning. NVIDIA does not document the format, an engine may have been built with kVERSION_COMPATIBLE, and the application may never open it. An engine also needs the kind of GPU that built it, which its header is not known to tell.
 
 Build the engine again with the image's TensorRT, or install the release that built it.`,
-	check: checkTensorRTEngine,
+	run: analysis.Rule{Check: checkTensorRTEngine},
 }
 
-func checkTensorRTEngine(p *pass) {
-	installed := shared(p, "TensorRT", p.tensorRTs)
+func checkTensorRTEngine(p *analysis.Pass) {
+	installed := tensorRTs(p)
 	if len(installed) == 0 {
 		return // the engines are data for another image
 	}
-	for _, f := range shared(p, "engines", p.engines) {
+	for _, f := range engines(p) {
 		engine, readable := nvidia.ParseEngine(f.Head())
 		suits, known := true, false
 		if readable {
@@ -33,27 +36,28 @@ func checkTensorRTEngine(p *pass) {
 		}
 		switch {
 		case !known:
-			p.notChecked("which TensorRT built %s: its header does not tell", f.Path)
+			p.NotChecked("which TensorRT built %s: its header does not tell", f.Path)
 		case suits:
-			p.notChecked("which GPU the image's TensorRT engines were built for")
+			p.NotChecked("which GPU the image's TensorRT engines were built for")
 		default:
-			d := draft{
-				severity: Warning, file: f, subject: engine.Builder(), cause: engine.Builder(),
-				message: fmt.Sprintf("%s was built by %s, but the image has %s (%s)", f.Name(), engine.Builder(), installed[0], installed[0].File.Path),
-				fix: fmt.Sprintf("build it again with %s on the target GPU (trtexec --onnx=MODEL.onnx --saveEngine=%s), or install %s",
-					installed[0], quoted(f.Path), engine.Builder()),
+			d := analysis.Diagnostic{
+				Severity: graph.Warning, File: f, Subject: engine.Builder(), GroupKey: engine.Builder(),
+				Message: fmt.Sprintf("%s was built by %s, but the image has %s (%s)", f.Name(), engine.Builder(), installed[0], installed[0].File.Path),
+				Fix: fmt.Sprintf("build it again with %s on the target GPU (trtexec --onnx=MODEL.onnx --saveEngine=%s), or install %s",
+					installed[0], analysis.Quoted(f.Path), engine.Builder()),
 			}
-			if owner := p.image.Owner(f); owner != nil && !owner.Local {
-				d.severity = Note // a package's sample or test data
+			if !p.Image.IsAuthors(f) {
+				d.Severity = graph.Note // a package's sample or test data
 			}
-			p.report(use{}, d)
+			p.Report(graph.Site{}, d)
 		}
 	}
 }
 
 func suitsAny(engine nvidia.Engine, installed []nvidia.Component) (suits, known bool) {
 	for _, c := range installed {
-		if suits, known = engine.Suits(c.Version); suits {
+		suits, known = engine.Suits(c.Version)
+		if suits {
 			break
 		}
 	}
@@ -61,24 +65,25 @@ func suitsAny(engine nvidia.Engine, installed []nvidia.Component) (suits, known 
 }
 
 // tensorRTs returns the copies of TensorRT that are loaded or, failing that, installed.
-func (p *pass) tensorRTs() []nvidia.Component {
+var tensorRTs = memo.Once(func(p *analysis.Pass) []nvidia.Component {
 	var found []nvidia.Component
-	for _, u := range p.gpuUses() {
+	for _, u := range p.GPUUses() {
 		found = append(found, u.Component)
 	}
 	isOther := func(c nvidia.Component) bool { return !c.IsTensorRT() }
-	if found = slices.DeleteFunc(found, isOther); len(found) > 0 {
+	found = slices.DeleteFunc(found, isOther)
+	if len(found) > 0 {
 		return found
 	}
-	for _, f := range p.container.System.Tree.Named("libnvinfer") {
-		found = append(found, p.component(f))
+	for _, f := range p.Container.System.Tree.Named("libnvinfer") {
+		found = append(found, p.Component(f))
 	}
 	return slices.DeleteFunc(found, isOther)
-}
+})
 
-func (p *pass) engines() []*facts.File {
+var engines = memo.Once(func(p *analysis.Pass) []*facts.File {
 	var found []*facts.File
-	for f := range p.container.System.Tree.All() {
+	for f := range p.Container.System.Tree.All() {
 		if !f.Mode.IsRegular() || f.IsELF() {
 			continue
 		}
@@ -89,4 +94,4 @@ func (p *pass) engines() []*facts.File {
 		}
 	}
 	return found
-}
+})

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -18,108 +21,108 @@ var undefinedSymbol = Rule{
 The finding names the library that does define the symbol, or the nearest one that the loaded libraries have. Symbols are resolved in the process that loads the file, so what the interpreter or an earlier RTLD_GLOBAL load provides counts.
 
 It is an error where binding is immediate, as with Python and ctypes, and in the application's own code. A function that a packaged library binds lazily is a warning. In an imported package or a custom extension it is an error even under a try, which only hides it.`,
-	check:             checkUndefinedSymbol,
-	ignoresHost:       true,
-	yieldsTo:          []string{"soname-mismatch", "driver-too-old", "driver-in-image"},
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkUndefinedSymbol, IgnoresHost: true, SupersededBy: []string{"soname-mismatch", "driver-too-old", "driver-in-image"}, CuredBySearchPath: true},
 }
 
-func checkUndefinedSymbol(p *pass) {
+func checkUndefinedSymbol(p *analysis.Pass) {
 	type explanation struct{ message, fix string }
 	type group struct {
 		object *ldso.Object
 		warns  bool
 	}
 	explained := map[group]explanation{}
-	for u, failure := range p.failures(ldso.UndefinedSymbol) {
+	for site, failure := range p.Failures(ldso.UndefinedSymbol) {
 		symbol := elfscan.Import{Name: failure.Name, Version: failure.Version}
-		if isPythonSymbol(u, failure.Name) || failure.Tolerated && u.process.Binding(u.object, symbol) != nil {
+		if isPythonSymbol(site, failure.Name) || failure.Tolerated && site.Process.Binding(site.Object, symbol) != nil {
 			continue // python-abi's; or a later load defines the function before it can be called
 		}
-		if slices.ContainsFunc(u.load.Failures, func(f ldso.Failure) bool {
-			return f.Kind == ldso.MissingVersion && f.Object == u.object && f.Version == failure.Version
+		if slices.ContainsFunc(site.Load.Failures, func(f ldso.Failure) bool {
+			return f.Kind == ldso.MissingVersion && f.Object == site.Object && f.Version == failure.Version
 		}) {
 			continue // symbol-version names it
 		}
-		d := draft{subject: failure.Name, cause: p.origin(u.object.File)}
-		if failure.File != nil && !p.container.FromHost(failure.File) {
-			d.topic = failure.File.Path
+		d := analysis.Diagnostic{Subject: failure.Name, GroupKey: p.Origin(site.Object.File)}
+		if failure.File != nil && !failure.File.FromHost {
+			d.SupersedeKey = failure.File.Path
 		}
-		if failure.Tolerated && !p.isOwn(u.object.File) {
-			d.severity = Warning
+		if failure.Tolerated && !p.Image.IsAuthors(site.Object.File) {
+			d.Severity = graph.Warning
 		} else {
-			u = u.provesMismatch()
+			d.Mismatch = graph.OtherSymbols
 		}
 		// Explaining searches the whole image, and only a group's first member is shown.
-		key := group{u.object, d.severity == Warning}
+		key := group{site.Object, d.Severity == graph.Warning}
 		e, done := explained[key]
 		if !done {
-			e.message, e.fix = p.explainSymbol(u, symbol)
+			e.message, e.fix = explainSymbol(p, site, symbol)
 			explained[key] = e
 		}
-		d.message, d.fix = e.message, e.fix
-		p.report(u, d)
+		d.Message, d.Fix = e.message, e.fix
+		p.Report(site, d)
 	}
 }
 
-func (p *pass) explainSymbol(u use, symbol elfscan.Import) (message, fix string) {
-	file := u.object.File
+func explainSymbol(p *analysis.Pass, site graph.Site, symbol elfscan.Import) (message, fix string) {
+	file := site.Object.File
 	message = "undefined symbol " + symbol.Name
-	if readable := demangled(symbol.Name); readable != symbol.Name {
-		message = "undefined symbol " + abridged(readable)
+	if readable := analysis.Demangled(symbol.Name); readable != symbol.Name {
+		message = "undefined symbol " + analysis.Abridged(readable)
 	}
-	scope := dependenciesOf(u.object)
-	definers := p.definers(u, symbol)
+	scope := dependenciesOf(site.Object)
+	definers := definersOf(p, site, symbol)
 	for _, definer := range definers {
 		if at := slices.IndexFunc(scope, func(o *ldso.Object) bool { return o.ELF.Soname != "" && o.ELF.Soname == definer.Summary().Soname }); at >= 0 {
-			return fmt.Sprintf("%s: %s defines it, but the process has %s", message, p.described(definer), p.howFound(scope[at])), preferHint(definer, scope[at])
+			return fmt.Sprintf("%s: %s defines it, but the process has %s", message, p.Described(definer), p.HowFound(scope[at])), analysis.PreferHint(definer, scope[at])
 		}
 	}
-	if twin, in := nearestSymbol(symbol.Name, scope); in != nil {
-		if abi := cxxABIOf(twin); differsOnlyInABI(symbol.Name, twin) {
-			return fmt.Sprintf("%s: %s has it only for the other C++ ABI, as %s", message, p.described(in.File), abridged(demangled(twin))),
-				fmt.Sprintf("%s, built with -D_GLIBCXX_USE_CXX11_ABI=%d", p.rebuildHint(file, p.nameOf(in.File)), abi)
+	if twin, in := analysis.NearestSymbol(symbol.Name, scope); in != nil {
+		if abi := analysis.CxxABIOf(twin); analysis.DiffersOnlyInABI(symbol.Name, twin) {
+			return fmt.Sprintf("%s: %s has it only for the other C++ ABI, as %s", message, p.Described(in.File), analysis.Abridged(analysis.Demangled(twin))),
+				fmt.Sprintf("%s, built with -D_GLIBCXX_USE_CXX11_ABI=%d", p.RebuildHint(file, p.NameOf(in.File)), abi)
 		}
-		return fmt.Sprintf("%s: %s has %s, so the file was built for another version", message, p.described(in.File), difference(symbol.Name, twin)), p.rebuildHint(file, p.nameOf(in.File))
+		return fmt.Sprintf("%s: %s has %s, so the file was built for another version", message, p.Described(in.File), analysis.Difference(symbol.Name, twin)), p.RebuildHint(file, p.NameOf(in.File))
 	}
 	if len(definers) > 0 && definers[0].Summary().Soname != "" {
 		soname := definers[0].Summary().Soname
-		if stem, _, _ := strings.Cut(soname, ".so"); p.isOwn(file) {
+		if stem, _, _ := strings.Cut(soname, ".so"); p.Image.IsAuthors(file) {
 			fix = fmt.Sprintf("link it with -l%s, or: ", strings.TrimPrefix(stem, "lib"))
 		}
-		return fmt.Sprintf("%s: %s defines it, but this file does not link %s", message, p.described(definers[0]), soname),
-			fmt.Sprintf("%sRUN patchelf --add-needed %s %s", fix, quoted(soname), quoted(file.Path))
+		return fmt.Sprintf("%s: %s defines it, but this file does not link %s", message, p.Described(definers[0]), soname),
+			fmt.Sprintf("%sRUN patchelf --add-needed %s %s", fix, analysis.Quoted(soname), analysis.Quoted(file.Path))
 	}
-	if at := slices.IndexFunc(scope, func(o *ldso.Object) bool { return p.container.FromHost(o.File) }); at >= 0 && isDriverCall(symbol.Name) {
+	if at := slices.IndexFunc(scope, func(o *ldso.Object) bool { return o.File.FromHost }); at >= 0 && isDriverCall(symbol.Name) {
 		return message + ": the host's " + scope[at].ELF.Soname + " is too old to have it", "use a newer driver, or look the function up with cuGetProcAddress"
 	}
-	if likely := likelyHome(symbol.Name, scope); likely != nil {
-		return fmt.Sprintf("%s: %s lacks it, so the file was built for another version", message, p.described(likely.File)), p.rebuildHint(file, p.nameOf(likely.File))
+	if likely := analysis.LikelyHome(symbol.Name, scope); likely != nil {
+		return fmt.Sprintf("%s: %s lacks it, so the file was built for another version", message, p.Described(likely.File)), p.RebuildHint(file, p.NameOf(likely.File))
 	}
 	if strings.HasPrefix(symbol.Name, "__cuda") || strings.HasPrefix(symbol.Name, "cuda") {
-		return message + ": no CUDA runtime in the image defines it, so the file was built with another CUDA", p.rebuildHint(file, "the image's CUDA") + ", linking -lcudart"
+		return message + ": no CUDA runtime in the image defines it, so the file was built with another CUDA", p.RebuildHint(file, "the image's CUDA") + ", linking -lcudart"
 	}
-	return message + ": nothing in the image defines it", p.rebuildHint(file, "the libraries in this image")
+	return message + ": nothing in the image defines it", p.RebuildHint(file, "the libraries in this image")
 }
 
 func isDriverCall(name string) bool {
 	return len(name) > 2 && strings.HasPrefix(name, "cu") && name[2] < 'a' || strings.HasPrefix(name, "nvml")
 }
 
-// definers lists the image's libraries that would satisfy a reference.
-func (p *pass) definers(u use, symbol elfscan.Import) []*facts.File {
-	return shared(p, "definers of "+symbol.Name+"@"+symbol.Version, func() []*facts.File {
-		var found []*facts.File
-		for file := range p.tree(u).All() {
+// definersOf lists the image's libraries that would satisfy a reference.
+func definersOf(p *analysis.Pass, site graph.Site, symbol elfscan.Import) []*facts.File {
+	found, done := knownDefiners(p)[symbol]
+	if !done {
+		for file := range p.Tree(site).All() {
 			summary := file.Summary()
-			if summary != nil && summary.Machine == u.object.ELF.Machine && !summary.Program && !strings.Contains(file.Path, "/stubs/") &&
-				file != u.object.File && u.process.Libc().Satisfies(file.ELF(), symbol) {
+			if summary != nil && summary.Machine == site.Object.ELF.Machine && !summary.Program && !strings.Contains(file.Path, "/stubs/") &&
+				file != site.Object.File && site.Process.Libc().Satisfies(file.ELF(), symbol) {
 				found = append(found, file)
 			}
 		}
-		return found
-	})
+		knownDefiners(p)[symbol] = found
+	}
+	return found
 }
+
+var knownDefiners = memo.Once(func(*analysis.Pass) map[elfscan.Import][]*facts.File { return map[elfscan.Import][]*facts.File{} })
 
 // dependenciesOf lists what an object needs, directly or not, nearest first.
 func dependenciesOf(object *ldso.Object) []*ldso.Object {
@@ -134,6 +137,6 @@ func dependenciesOf(object *ldso.Object) []*ldso.Object {
 	return found[1:]
 }
 
-func isPythonSymbol(u use, name string) bool {
-	return u.process != nil && hostOf(u.process).Python != nil && (strings.HasPrefix(name, "Py") || strings.HasPrefix(name, "_Py"))
+func isPythonSymbol(site graph.Site, name string) bool {
+	return site.Process != nil && site.Process.Original().Python != nil && (strings.HasPrefix(name, "Py") || strings.HasPrefix(name, "_Py"))
 }

@@ -5,7 +5,10 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/arch"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
@@ -17,41 +20,40 @@ var wrongArchitecture = Rule{
 This happens when an image is built on a laptop of another architecture, or when a build step downloads a file for a fixed one. Emulation on the host is not taken into account.
 
 A host gets this finding too when a multi-platform image has a build for another of the hosts, but none for it.`,
-	check:             checkWrongArchitecture,
-	curedBySearchPath: true,
+	run: analysis.Rule{Check: checkWrongArchitecture, CuredBySearchPath: true},
 }
 
-func checkWrongArchitecture(p *pass) {
-	report := func(u use, file *facts.File, failure ldso.Failure) {
-		built, wanted := architectureName(file.ELF()), p.host.Arch
-		if u.object != nil {
-			wanted = architectureName(u.object.ELF)
-		} else if u.process.Process != nil {
-			wanted = architectureName(u.process.Main().ELF)
+func checkWrongArchitecture(p *analysis.Pass) {
+	report := func(site graph.Site, file *facts.File, failure ldso.Failure) {
+		built, wanted := architectureName(file.ELF()), p.Host.Arch
+		if site.Object != nil {
+			wanted = architectureName(site.Object.ELF)
+		} else if site.Process.Process != nil {
+			wanted = architectureName(site.Process.Main().ELF)
 		} else if wanted == "" {
-			_, wanted, _ = strings.Cut(p.image.Platform, "/")
+			_, wanted, _ = strings.Cut(p.Image.Platform, "/")
 		}
-		p.report(u.at(file.Path), draft{
-			severity: unlessTolerated(failure), file: file, subject: built, cause: built,
-			message: "it was built for " + built + ", but has to run as " + wanted,
-			fix:     "build with --platform linux/" + wanted + ", and choose downloads by $TARGETARCH",
+		p.Report(site.At(file.Path), analysis.Diagnostic{
+			Severity: analysis.UnlessTolerated(failure), File: file, Subject: built, GroupKey: built,
+			Message: "it was built for " + built + ", but has to run as " + wanted,
+			Fix:     "build with --platform linux/" + wanted + ", and choose downloads by $TARGETARCH",
 		})
 	}
-	for u, failure := range p.failures(ldso.WrongArchitecture) {
+	for site, failure := range p.Failures(ldso.WrongArchitecture) {
 		if failure.File != nil && failure.File.IsELF() {
-			report(u, failure.File, failure)
+			report(site, failure.File, failure)
 		}
 	}
-	for _, a := range p.absences() {
-		if found := a.skipped(ldso.SkipClass, ldso.SkipMachine); found != nil {
-			report(a.use, found.File, a.Failure)
+	for _, a := range p.MissingLibraries() {
+		if found := a.PassedOver(ldso.SkipClass, ldso.SkipMachine); found != nil {
+			report(a.Site, found.File, a.Failure)
 		}
 	}
 }
 
 func architectureName(object *elfscan.Object) string {
-	name, known := map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_386: "386", elf.EM_ARM: "arm"}[object.Machine]
-	if !known {
+	name := arch.OfMachine(object.Machine).Name
+	if name == "" {
 		name = strings.ToLower(strings.TrimPrefix(object.Machine.String(), "EM_"))
 	} else if object.Class == elf.ELFCLASS32 && strings.HasSuffix(name, "64") {
 		name = "32-bit " + name

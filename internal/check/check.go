@@ -24,9 +24,11 @@ type Request struct {
 	Reference string
 	Hosts     []*host.Profile
 	// Inspect's Platform, when set, is used for every host in place of the host's own.
-	Inspect inspect.Options
-	Rules   rules.Options
-	FailOn  report.FailOn
+	Inspect    inspect.Options
+	Deployment host.Deployment
+	MaxDepth   int // of nested scripts and imports; 0 for the default
+	ListLoaded bool
+	FailOn     report.FailOn
 
 	Ignores  []accept.Ignore
 	Now      time.Time // against which ignores expire
@@ -52,6 +54,10 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 		Schema: report.Schema, Version: release.String(), Reference: req.Reference,
 		FailOn: cmp.Or(req.FailOn, report.FailOnError), Results: make([]rules.Result, len(req.Hosts)),
 	}
+	opts, err := req.options(ctx)
+	if err != nil {
+		return nil, err
+	}
 	source, err := inspect.NewSource(ctx, req.Reference, req.Inspect)
 	if err != nil {
 		return nil, err
@@ -60,7 +66,7 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 	var absent []error
 	groups := req.groups()
 	for _, g := range groups {
-		err := req.judge(ctx, source, g, r)
+		err := req.judge(ctx, source, g, opts, r)
 		if errors.Is(err, inspect.ErrNoPlatform) && req.Inspect.Platform == "" {
 			absent = append(absent, fmt.Errorf("host %s: %w", req.Hosts[g.hosts[0]].Name, err))
 			for _, index := range g.hosts {
@@ -85,6 +91,27 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 	return r, nil
 }
 
+// options reads the mounted folders, and spells the deployment as the public API does.
+func (req Request) options(ctx context.Context) (rules.Options, error) {
+	d := req.Deployment
+	opts := rules.Options{
+		Entries: d.Entries, Imports: d.Imports, Entrypoint: d.Entrypoint, Command: d.Command, WorkDir: d.WorkDir, Env: d.Env,
+		MaxDepth: req.MaxDepth, ListLoaded: req.ListLoaded,
+	}
+	for _, mount := range d.Mounts {
+		filled := rules.Mount{Path: mount.Path}
+		if mount.Dir != "" {
+			var err error
+			filled.Image, err = inspect.Open(ctx, "dir:"+mount.Dir, inspect.Options{Limits: req.Inspect.Limits, NoCache: true})
+			if err != nil {
+				return opts, fmt.Errorf("reading the mount at %s: %w", mount.Path, err)
+			}
+		}
+		opts.Mounts = append(opts.Mounts, filled)
+	}
+	return opts, nil
+}
+
 // A group is the hosts, by index, that run one platform's image.
 type group struct {
 	platform string
@@ -104,7 +131,7 @@ func (req Request) groups() []group {
 	return groups
 }
 
-func (req Request) judge(ctx context.Context, source *inspect.Source, g group, r *report.Report) error {
+func (req Request) judge(ctx context.Context, source *inspect.Source, g group, opts rules.Options, r *report.Report) error {
 	image, err := req.open(ctx, source, g.platform)
 	if err != nil {
 		return err
@@ -115,7 +142,7 @@ func (req Request) judge(ctx context.Context, source *inspect.Source, g group, r
 	for i, index := range g.hosts {
 		profiles[i], hosts[i] = req.Hosts[index], (*rules.Host)(req.Hosts[index].Handle())
 	}
-	results, err := rules.Check(ctx, image, hosts, req.Rules)
+	results, err := rules.Check(ctx, image, hosts, opts)
 	if err != nil {
 		return err
 	}
@@ -143,7 +170,7 @@ func describe(profile *host.Profile) report.Host {
 		described.Driver = profile.Driver.String()
 	}
 	for _, gpu := range profile.GPUs {
-		described.GPUs = append(described.GPUs, cmp.Or(gpu.Name, gpu.SM.String()))
+		described.GPUs = append(described.GPUs, cmp.Or(gpu.Model(), gpu.Target()))
 	}
 	return described
 }

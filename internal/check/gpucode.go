@@ -17,7 +17,7 @@ var commonArchitectures = []nvidia.SM{61, 70, 75, 80, 86, 89, 90, 100, 120}
 func gpuCode(img *facts.Image, profiles []*host.Profile) []report.GPULibrary {
 	architectures, hosts := slices.Clone(commonArchitectures), map[nvidia.SM][]string{}
 	for _, profile := range profiles {
-		for _, gpu := range profile.GPUs {
+		for _, gpu := range nvidia.GPUsOf(profile) {
 			if gpu.SM != 0 && !slices.Contains(hosts[gpu.SM], profile.Name) {
 				architectures, hosts[gpu.SM] = append(architectures, gpu.SM), append(hosts[gpu.SM], profile.Name)
 			}
@@ -29,32 +29,19 @@ func gpuCode(img *facts.Image, profiles []*host.Profile) []report.GPULibrary {
 	libraries := map[bool][]report.GPULibrary{}
 	seen := map[*elfscan.Object]bool{} // hard links share their facts
 	for file := range img.Tree.All() {
-		object := file.ELF()
-		if object == nil || len(object.FatBinaries) == 0 || seen[object] {
+		if !file.IsELF() || !file.Summary().GPUCode || seen[file.ELF()] {
 			continue
 		}
-		seen[object] = true
+		seen[file.ELF()] = true
 		library := report.GPULibrary{Path: file.Path, Platform: img.Platform}
 		library.NVIDIA = slices.ContainsFunc(nvidia.Identify(img, file), func(c nvidia.Component) bool { return !c.Static && c.Library.Role == nvidia.NVIDIA })
 		for _, sm := range architectures {
-			library.Fits = append(library.Fits, fit(object, sm, hosts[sm]))
+			fit := nvidia.Vendor{}.Fit(file, nvidia.GPU{SM: sm})
+			library.Fits = append(library.Fits, report.GPUFit{Architecture: sm.String(), Hosts: hosts[sm], Total: fit.Total, SASS: fit.Native, PTX: fit.Portable})
 		}
 		if slices.ContainsFunc(library.Fits, func(f report.GPUFit) bool { return f.Total > 0 }) {
 			libraries[library.NVIDIA] = append(libraries[library.NVIDIA], library)
 		}
 	}
 	return append(libraries[false], libraries[true]...)
-}
-
-func fit(object *elfscan.Object, sm nvidia.SM, hosts []string) report.GPUFit {
-	judged := nvidia.FitOf(object, sm)
-	counts := report.GPUFit{Architecture: sm.String(), Hosts: hosts, Total: judged.Total}
-	for _, picked := range judged.Picked {
-		if picked.Kind == elfscan.PTX {
-			counts.PTX += picked.Count
-		} else {
-			counts.SASS += picked.Count
-		}
-	}
-	return counts
 }

@@ -3,10 +3,10 @@ package check
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/imgcheck/imgcheck/inspect"
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/manifest"
@@ -48,7 +48,7 @@ func withoutImage(profile *host.Profile) rules.Result {
 			Rule: rule, Severity: rules.Error, Subject: platform, Chain: []string{},
 			Message:     "the index has no image for " + platform + ", so the pull fails",
 			Fix:         "add " + platform + " to the build's --platform list",
-			Fingerprint: fmt.Sprintf("%.8x", sha256.Sum256([]byte(rule+"\x00"+platform))),
+			Fingerprint: analysis.Fingerprint(rule, platform),
 		}},
 	}
 }

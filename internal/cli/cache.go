@@ -14,6 +14,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/internal/image/cache"
 	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/startup"
 )
 
 func newCacheCommand(app *app) *cobra.Command {
@@ -23,7 +24,7 @@ func newCacheCommand(app *app) *cobra.Command {
 }
 
 func newCacheInfoCommand(app *app) *cobra.Command {
-	var layers cache.Cache
+	layers := cache.Cache{Version: startup.Keeper.Version}
 	var out outputFlags
 	cmd := &cobra.Command{
 		Use:   "info",
@@ -59,7 +60,7 @@ func newCacheInfoCommand(app *app) *cobra.Command {
 }
 
 func newCachePruneCommand(app *app) *cobra.Command {
-	var layers cache.Cache
+	layers := cache.Cache{Version: startup.Keeper.Version}
 	var keep cache.Policy
 	var unused age
 	cmd := &cobra.Command{

@@ -106,7 +106,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, reference string) error {
 	if err != nil {
 		return err
 	}
-	req.Reference, req.Rules.ListLoaded = reference, f.loaded
+	req.Reference, req.ListLoaded = reference, f.loaded
 	req.GPUCode = slices.ContainsFunc(outputs, func(o outputFlags) bool { return o.format == string(report.HTML) })
 	req.Baseline, err = loadBaseline(settings.Baseline)
 	if err != nil {
@@ -118,7 +118,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, reference string) error {
 	}
 	var r *report.Report
 	err = f.job.image.withTimeout(cmd.Context(), func(ctx context.Context) (err error) {
-		r, err = a.runCheck(ctx, &f.job, settings, req)
+		r, err = a.runCheck(ctx, &f.job, req)
 		return err
 	})
 	if err != nil {

@@ -57,7 +57,7 @@ func (a *app) diff(cmd *cobra.Command, f *diffFlags, references []string) error 
 		return err
 	}
 	run := func(ctx context.Context, req check.Request) (*report.Report, error) {
-		return a.runCheck(ctx, &f.job, settings, req)
+		return a.runCheck(ctx, &f.job, req)
 	}
 	var sides [2]*diff.Side
 	err = f.job.image.withTimeout(cmd.Context(), func(ctx context.Context) (err error) {

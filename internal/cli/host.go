@@ -52,7 +52,7 @@ func newHostCaptureCommand(app *app) *cobra.Command {
 		flags.StringVar(&opts.Root, "root", "", "read the root file system under `DIR`, not the running machine")
 		flags.StringVar(&opts.Name, "name", "", "the profile's `NAME`, in place of one made from the GPU and driver")
 		flags.StringArrayVar(&opts.GPUs, "gpu", nil, "the GPU's `NAME` or compute capability, in place of those found; repeatable")
-		flags.StringVar(&runtime, "runtime", "", "the `RUNTIME`, in place of the one found: "+orList(host.Runtimes()))
+		flags.StringVar(&runtime, "runtime", "", "the `RUNTIME`, in place of the one found: "+orList(nvidia.Runtimes()))
 	})
 	out.add(cmd, "yaml", "json")
 	return cmd
@@ -99,7 +99,7 @@ func newHostImportCommand(app *app) *cobra.Command {
 		},
 	}
 	section(cmd, "Hosts", func(flags *pflag.FlagSet) {
-		flags.StringVar(&runtime, "runtime", "", "the `RUNTIME` of the nodes that have a GPU: "+orList(host.Runtimes()))
+		flags.StringVar(&runtime, "runtime", "", "the `RUNTIME` of the nodes that have a GPU: "+orList(nvidia.Runtimes()))
 	})
 	out.add(cmd, "yaml", "json")
 	return cmd
@@ -161,7 +161,7 @@ func newHostShowCommand(app *app) *cobra.Command {
 
 // describeProfile says what follows from a profile.
 func describeProfile(p *host.Profile) (lines []string) {
-	for _, gpu := range p.GPUs {
+	for _, gpu := range nvidia.GPUsOf(p) {
 		if architecture, known := nvidia.ArchitectureOf(gpu.SM); known {
 			lines = append(lines, fmt.Sprintf("%s is of the %s generation.", gpu, architecture.Generation))
 		} else {
@@ -173,10 +173,10 @@ func describeProfile(p *host.Profile) (lines []string) {
 	} else if !p.Driver.IsZero() {
 		lines = append(lines, fmt.Sprintf("Driver %s is not in the tables.", p.Driver))
 	}
-	if p.HookAssumed() {
+	if nvidia.HookAssumed(p) {
 		lines = append(lines, `Without "toolkit", NVIDIA's hook is assumed.`)
-	} else if p.Runtime == host.RuntimeNVIDIA {
-		lines = append(lines, fmt.Sprintf("With toolkit %s, the runtime is %s.", p.Toolkit, p.Mode()))
+	} else if p.Runtime == nvidia.RuntimeNVIDIA {
+		lines = append(lines, fmt.Sprintf("With toolkit %s, the runtime is %s.", p.Toolkit, nvidia.Mode(p)))
 	}
 	for _, sentence := range p.NotChecked() {
 		lines = append(lines, "Not checked: "+sentence+".")
@@ -201,7 +201,7 @@ func newHostListCommand(app *app) *cobra.Command {
 func writeGPUTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "GPU\tCAPABILITY\tARCHITECTURE\tGENERATION")
-	for _, gpu := range host.KnownGPUs() {
+	for _, gpu := range nvidia.KnownGPUs() {
 		architecture, _ := nvidia.ArchitectureOf(gpu.SM)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", gpu.Name, gpu.SM.Capability(), gpu.SM, architecture.Generation)
 	}
@@ -210,15 +210,15 @@ func writeGPUTable(w io.Writer) error {
 
 func writeGPUsJSON(w io.Writer) error {
 	return writeJSON(w, struct {
-		GPUs []host.GPU `json:"gpus"`
-	}{host.KnownGPUs()})
+		GPUs []nvidia.GPU `json:"gpus"`
+	}{nvidia.KnownGPUs()})
 }
 
 func runtimeFlag(text string) (host.Runtime, error) {
 	if text == "" {
 		return "", nil
 	}
-	runtime, err := host.ParseRuntime(text)
+	runtime, err := nvidia.ParseRuntime(text)
 	if err != nil {
 		return "", usagef("--runtime: %w", err)
 	}

@@ -1,10 +1,12 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
@@ -39,7 +41,7 @@ func (h *hostFlags) load() ([]*host.Profile, error) {
 		return nil, usagef("--gpu and --driver describe one host, which has one driver; for several hosts, use --host or the config's hosts")
 	}
 	if len(h.gpus) > 0 || h.driver() != "" {
-		profile, err := host.FromFlags(h.gpus, h.driver())
+		profile, err := nvidia.FromFlags(h.gpus, h.driver())
 		if err != nil {
 			return nil, err
 		}

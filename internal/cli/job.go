@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -12,12 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/imgcheck/imgcheck/inspect"
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
 	"github.com/imgcheck/imgcheck/internal/check"
 	"github.com/imgcheck/imgcheck/internal/check/config"
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/rules"
 )
 
 const gateSection = "The verdict"
@@ -86,9 +84,9 @@ func (j *jobFlags) settings(flags *pflag.FlagSet) (*config.Config, error) {
 		c.Command = []string{}
 	}
 	oneEnv := func(text string) ([]string, error) { return []string{text}, textfile.CheckEnv(text) }
-	oneMount := func(text string) ([]config.Mount, error) {
+	oneMount := func(text string) ([]host.Mount, error) {
 		mount, err := config.ParseMount(text)
-		return []config.Mount{mount}, err
+		return []host.Mount{mount}, err
 	}
 	return c, cmp.Or(
 		extend(&c.Imports, "import", j.imports, config.ParseImports),
@@ -136,28 +134,14 @@ func (a *app) request(j *jobFlags, c *config.Config) (check.Request, error) {
 	profiles, err := j.hosts.load()
 	return check.Request{
 		Hosts: profiles, FailOn: c.FailOn, Ignores: c.Ignores, Now: a.env.Now(),
-		Rules: rules.Options{
-			Entries: c.Entries, Imports: c.Imports, Entrypoint: c.Entrypoint, Command: c.Command, WorkDir: c.WorkDir, Env: c.Env,
-			MaxDepth: j.importDepth,
-		},
+		Deployment: c.Deployment, MaxDepth: j.importDepth,
 	}, err
 }
 
-// runCheck reads the mounted folders and the image, and judges them.
-func (a *app) runCheck(ctx context.Context, j *jobFlags, c *config.Config, req check.Request) (*report.Report, error) {
+// runCheck reads the image and judges it, with progress on a terminal.
+func (a *app) runCheck(ctx context.Context, j *jobFlags, req check.Request) (*report.Report, error) {
 	opts, erase := a.inspectOptions(&j.image)
 	defer erase()
 	req.Inspect = opts
-	for _, mount := range c.Mounts {
-		filled := rules.Mount{Path: mount.Path}
-		if mount.Dir != "" {
-			var err error
-			filled.Image, err = inspect.Open(ctx, "dir:"+mount.Dir, inspect.Options{Limits: opts.Limits, NoCache: true})
-			if err != nil {
-				return nil, fmt.Errorf("reading the mount at %s: %w", mount.Path, err)
-			}
-		}
-		req.Rules.Mounts = append(req.Rules.Mounts, filled)
-	}
 	return check.Run(ctx, req)
 }

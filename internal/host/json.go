@@ -38,16 +38,7 @@ func (p *Profile) MarshalJSON() ([]byte, error) {
 		LibrariesComplete bool              `json:"libraries_complete,omitempty"`
 		Libraries         []Library         `json:"libraries,omitempty"`
 	}{
-		FormatVersion, p.Name, p.Arch, p.Kernel, level, p.PageSize, p.Driver.String(), p.GPUs, p.RuntimeOrDefault(), p.Toolkit.String(),
+		FormatVersion, p.Name, p.Arch, p.Kernel, level, p.PageSize, p.Driver.String(), p.GPUs, p.Runtime, p.Toolkit.String(),
 		p.Env, p.LibrariesComplete, p.Libraries,
 	})
-}
-
-// MarshalJSON writes a GPU as a profile spells it.
-func (g GPU) MarshalJSON() ([]byte, error) {
-	return json.Marshal(struct {
-		Name              string `json:"name"`
-		ComputeCapability string `json:"compute_capability"`
-		Brand             Brand  `json:"brand,omitempty"`
-	}{g.Name, g.SM.Capability(), g.Brand})
 }

@@ -25,13 +25,14 @@ func (l *launcher) importDistributions(c state.Command) {
 			if pkg.Manager != "python" || done[pkg] || !slices.Contains(bare.Python.Path, pkg.Dir) {
 				continue
 			}
-			if done[pkg] = true; l.hasNativeCode(pkg) {
+			done[pkg] = true
+			if l.hasNativeCode(pkg) {
 				l.importDistribution(start, pkg)
 			} else {
 				pure = append(pure, pkg)
 			}
 		}
-		for _, pkg := range l.suspects(start, pure) {
+		for _, pkg := range l.failingImports(start, pure) {
 			l.importDistribution(start, pkg)
 		}
 	}
@@ -41,24 +42,24 @@ func (l *launcher) hasNativeCode(pkg *facts.Package) bool {
 	return slices.ContainsFunc(pkg.Files, func(name string) bool { return strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.") })
 }
 
-// suspects imports the distributions of pure Python in one process, which is many times quicker, and returns those during whose import a load failed.
-func (l *launcher) suspects(start state.Command, packages []*facts.Package) (suspects []*facts.Package) {
-	l.Aside(func() {
+// failingImports imports the distributions of pure Python in one process, which is many times quicker, and returns those during whose import a load failed.
+func (l *launcher) failingImports(start state.Command, packages []*facts.Package) (failing []*facts.Package) {
+	l.WithoutRecording(func() {
 		in := l.python.StartPython(start)
 		if in == nil {
 			return
 		}
 		for _, pkg := range packages {
-			loads, misses := len(in.Process().Loads), len(in.Misses)
+			loads, misses := len(in.Process().Loads), len(in.WrongABI)
 			for _, name := range python.OwnImports(pkg) {
 				in.Import(name)
 			}
-			if len(in.Misses) > misses || slices.ContainsFunc(in.Process().Loads[loads:], func(load *graph.Load) bool { return load.Reach == graph.Known && load.Failed() }) {
-				suspects = append(suspects, pkg)
+			if len(in.WrongABI) > misses || slices.ContainsFunc(in.Process().Loads[loads:], failsSurely) {
+				failing = append(failing, pkg)
 			}
 		}
 	})
-	return suspects
+	return failing
 }
 
 // importDistribution imports a distribution alone or, where that fails and this works, after what a user would import first.
@@ -66,7 +67,7 @@ func (l *launcher) importDistribution(start state.Command, pkg *facts.Package) {
 	l.Renew()
 	modules := python.OwnImports(pkg)
 	attempt := func(first ...string) (process *graph.Process, failed *graph.Load) {
-		l.Aside(func() {
+		l.WithoutRecording(func() {
 			in := l.python.StartPython(start)
 			if in == nil {
 				return
@@ -76,7 +77,7 @@ func (l *launcher) importDistribution(start state.Command, pkg *facts.Package) {
 			}
 			in.Finish()
 			process = in.Process()
-			if at := slices.IndexFunc(process.Loads, func(load *graph.Load) bool { return load.Reach == graph.Known && load.Failed() }); at >= 0 {
+			if at := slices.IndexFunc(process.Loads, failsSurely); at >= 0 {
 				failed = process.Loads[at]
 			}
 		})
@@ -95,7 +96,7 @@ func (l *launcher) importDistribution(start state.Command, pkg *facts.Package) {
 		}
 	}
 	if process != nil {
-		l.Trace.Processes = append(l.Trace.Processes, process)
+		l.Graph.Processes = append(l.Graph.Processes, process)
 	}
 }
 
@@ -109,3 +110,5 @@ func (l *launcher) dependants(part *facts.Package) []string {
 	}
 	return modules
 }
+
+func failsSurely(load *graph.Load) bool { return load.Failed() && load.Edge.PathReach() == graph.Known }

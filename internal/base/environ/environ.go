@@ -57,3 +57,18 @@ func (e List) LoadingKey() string {
 	slices.Sort(relevant)
 	return strings.Join(relevant, "\x00")
 }
+
+// Merge joins lists so that each key stands once; a later value replaces an earlier one.
+func Merge(lists ...[]string) List {
+	var merged List
+	places := map[string]int{}
+	for _, entry := range slices.Concat(lists...) {
+		key, _, _ := strings.Cut(entry, "=")
+		if i, seen := places[key]; seen {
+			merged[i] = entry
+		} else {
+			places[key], merged = len(merged), append(merged, entry)
+		}
+	}
+	return merged
+}

@@ -28,11 +28,7 @@ type Config struct {
 	Hosts     []*host.Profile // written in the file itself
 	Platform  string
 
-	Entries, Imports    []string
-	Entrypoint, Command []string // nil leaves the image's own
-	WorkDir             string
-	Env                 []string
-	Mounts              []Mount
+	host.Deployment
 
 	Dockerfile, Baseline string
 	FailOn               report.FailOn

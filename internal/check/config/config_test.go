@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
 )
 
@@ -66,10 +67,12 @@ func TestParse(t *testing.T) {
 	c.Hosts, c.Ignores = nil, nil
 	want := &Config{
 		HostPaths: []string{filepath.FromSlash("ci/hosts")}, Platform: "linux/arm64",
-		Entries: []string{"/app/worker"}, Imports: []string{"torch", "cv2"},
-		Entrypoint: []string{}, Command: []string{"python", "-c", "import app; app.main()"}, WorkDir: "/app",
-		Env:        []string{"NVIDIA_DRIVER_CAPABILITIES=compute,video"},
-		Mounts:     []Mount{{"/models", ""}, {"/plugins", filepath.FromSlash("ci/build/plugins")}},
+		Deployment: host.Deployment{
+			Entries: []string{"/app/worker"}, Imports: []string{"torch", "cv2"},
+			Entrypoint: []string{}, Command: []string{"python", "-c", "import app; app.main()"}, WorkDir: "/app",
+			Env:    []string{"NVIDIA_DRIVER_CAPABILITIES=compute,video"},
+			Mounts: []host.Mount{{Path: "/models"}, {Path: "/plugins", Dir: filepath.FromSlash("ci/build/plugins")}},
+		},
 		Dockerfile: filepath.FromSlash("ci/Dockerfile"), Baseline: "baseline.json", FailOn: report.FailOnWarning, Strict: true,
 	}
 	if !reflect.DeepEqual(c, want) {

@@ -9,28 +9,25 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/imgcheck/imgcheck/internal/host"
 )
 
 // The values that are written the same way in the file and on the command line.
 
-// A Mount is a folder of the container that is filled at run time: from Dir, or with files that are not known.
-type Mount struct {
-	Path, Dir string
-}
-
 // ParseMount reads PATH or PATH=DIR.
-func ParseMount(text string) (Mount, error) {
+func ParseMount(text string) (host.Mount, error) {
 	inside, dir, filled := strings.Cut(text, "=")
 	switch {
 	case !filled && strings.Contains(text, ":/"):
 		outside, inside, _ := strings.Cut(text, ":")
-		return Mount{}, fmt.Errorf("a mount is PATH or PATH=DIR, with the container's path first; did you mean %q?", strings.TrimSuffix(inside, ":ro")+"="+outside)
+		return host.Mount{}, fmt.Errorf("a mount is PATH or PATH=DIR, with the container's path first; did you mean %q?", strings.TrimSuffix(inside, ":ro")+"="+outside)
 	case !path.IsAbs(inside) || path.Clean(inside) == "/":
-		return Mount{}, fmt.Errorf("a mount is PATH or PATH=DIR, and %q is not an absolute PATH below /", inside)
+		return host.Mount{}, fmt.Errorf("a mount is PATH or PATH=DIR, and %q is not an absolute PATH below /", inside)
 	case filled && dir == "":
-		return Mount{}, fmt.Errorf("the mount %q names no folder after the equals sign", text)
+		return host.Mount{}, fmt.Errorf("the mount %q names no folder after the equals sign", text)
 	}
-	return Mount{Path: path.Clean(inside), Dir: dir}, nil
+	return host.Mount{Path: path.Clean(inside), Dir: dir}, nil
 }
 
 var moduleName = regexp.MustCompile(`^[\pL\pN_]+(\.[\pL\pN_]+)*$`)

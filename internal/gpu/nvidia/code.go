@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 )
 
 // CodeName spells an entry as nvcc does: "sm_90a", "compute_80".
@@ -17,7 +18,9 @@ func CodeName(code elfscan.GPUCode) string {
 }
 
 // PTXVersion returns the ISA version of a PTX entry.
-func PTXVersion(code elfscan.GPUCode) Version { return NewVersion(code.PTXMajor, code.PTXMinor) }
+func PTXVersion(code elfscan.GPUCode) version.Version {
+	return version.New(code.PTXMajor, code.PTXMinor)
+}
 
 // Targets lists the architectures that the selected fat binaries hold code for,
 // oldest first.
@@ -149,29 +152,4 @@ func unpromised(code elfscan.GPUCode, gpu SM) bool {
 
 func (f Fit) hasMachineCode() bool {
 	return slices.ContainsFunc(f.Picked, func(p Picked) bool { return p.Kind == elfscan.SASS })
-}
-
-// Zstd counts the fat binaries whose picked entry needs [ZstdDriver].
-func (f Fit) Zstd() int {
-	n := 0
-	for _, p := range f.Picked {
-		if p.Codec == elfscan.Zstd {
-			n += p.Count
-		}
-	}
-	return n
-}
-
-// PTXAbove counts the fat binaries whose picked entry is PTX newer than limit,
-// and returns the newest such entry.
-func (f Fit) PTXAbove(limit Version) (count int, newest elfscan.GPUCode) {
-	for _, p := range f.Picked {
-		if p.Kind == elfscan.PTX && PTXVersion(p.GPUCode).Compare(limit) > 0 {
-			count += p.Count
-			if PTXVersion(p.GPUCode).Compare(PTXVersion(newest)) > 0 {
-				newest = p.GPUCode
-			}
-		}
-	}
-	return count, newest
 }

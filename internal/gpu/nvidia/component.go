@@ -1,21 +1,22 @@
 package nvidia
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/soname"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
 // A Component is a library of the GPU stack, or any other file with GPU code.
 type Component struct {
-	Name     string  // such as "cublasLt"
-	Version  Version // zero if nothing tells; only a major if only the soname does
-	Evidence string  // where the version was read
+	Name     string          // such as "cublasLt"
+	Version  version.Version // zero if nothing tells; only a major if only the soname does
+	Evidence string          // where the version was read
 	File     *facts.File
 	Library  Library
 	Static   bool // a CUDA runtime that is linked into File
@@ -40,8 +41,8 @@ func Identify(img *facts.Image, f *facts.File) []Component {
 	if summary := f.Summary(); summary != nil && summary.StaticCUDA {
 		runtime := Component{Name: "cudart", File: f, Static: true, Evidence: "linked statically"}
 		runtime.Library, _ = lookUp("cudart")
-		if version, evidence := staticRuntime(f.ELF()); !version.IsZero() {
-			runtime.Version, runtime.Evidence = version, evidence
+		if v, evidence := staticRuntime(f.ELF()); !v.IsZero() {
+			runtime.Version, runtime.Evidence = v, evidence
 		}
 		components = append(components, runtime)
 	}
@@ -70,27 +71,27 @@ func HasGPUCode(object *elfscan.Object) bool {
 }
 
 // versionOf tries the kinds of evidence, from the strongest to the weakest.
-func versionOf(img *facts.Image, f *facts.File, library Library) (Version, string) {
+func versionOf(img *facts.Image, f *facts.File, library Library) (version.Version, string) {
 	object := f.ELF()
 	if v, evidence := versionInCode(object, library); !v.IsZero() {
 		return v, evidence
 	}
-	soname := VersionInName(object.Soname)
+	inSoname := soname.Version(object.Soname)
 	if library.Role == Driver { // its soname has 1, whatever the release
-		soname = Version{}
-	} else if soname == library.MajorOnly {
-		soname = soname.Truncate(1)
+		inSoname = version.Version{}
+	} else if inSoname == library.MajorOnly {
+		inSoname = inSoname.Truncate(1)
 	}
 	// A copy under another version's name, or a package that only bundles the
 	// library, must not overrule the soname.
-	refines := func(v Version) bool {
-		return v.Len() > soname.Len() && (!v.Differs(soname) || library.Role != NVIDIA)
+	refines := func(v version.Version) bool {
+		return v.Len() > inSoname.Len() && (!v.Differs(inSoname) || library.Role != NVIDIA)
 	}
-	if v := VersionInName(f.Name()); refines(v) && v.Len() > VersionInName(object.Soname).Len() {
+	if v := soname.Version(f.Name()); refines(v) && v.Len() > soname.Version(object.Soname).Len() {
 		return v, "file name"
 	}
 	if owner := img.Owner(f); owner != nil && describes(owner, library) {
-		if v := PackageVersion(owner); refines(v) {
+		if v := version.OfPackage(owner.Version); refines(v) {
 			return v, fmt.Sprintf("%s package %s %s", owner.Manager, owner.Name, owner.Version)
 		}
 	}
@@ -106,16 +107,10 @@ func versionOf(img *facts.Image, f *facts.File, library Library) (Version, strin
 			}
 		}
 	}
-	if soname.IsZero() {
-		return Version{}, ""
+	if inSoname.IsZero() {
+		return version.Version{}, ""
 	}
-	return soname, "soname"
-}
-
-// PackageVersion returns the numbers that a package's version starts with, without an epoch.
-func PackageVersion(p *facts.Package) Version {
-	_, withoutEpoch, _ := strings.Cut(p.Version, ":")
-	return leadingVersion(cmp.Or(withoutEpoch, p.Version))
+	return inSoname, "soname"
 }
 
 // describes reports whether a package's version is that of the library.
@@ -125,10 +120,10 @@ func describes(owner *facts.Package, library Library) bool {
 	})
 }
 
-func versionInCode(object *elfscan.Object, library Library) (Version, string) {
+func versionInCode(object *elfscan.Object, library Library) (version.Version, string) {
 	if library.Symbol != "" {
 		for export := range object.ExportsWithPrefix(library.Symbol) {
-			if v, err := ParseVersion(strings.ReplaceAll(export.Name[len(library.Symbol):], "_", ".")); err == nil {
+			if v, err := version.Parse(strings.ReplaceAll(export.Name[len(library.Symbol):], "_", ".")); err == nil {
 				return v, "symbol " + export.Name
 			}
 		}
@@ -138,30 +133,30 @@ func versionInCode(object *elfscan.Object, library Library) (Version, string) {
 			return decodeVersion(n, library.Numbering), fmt.Sprintf("constant %d in %s", n, function)
 		}
 	}
-	return Version{}, ""
+	return version.Version{}, ""
 }
 
 // decodeVersion splits a version constant. The "cuda" numbering is 1000*major
 // + 10*minor. The "wide" one began as 1000*major + 100*minor + patch, and each
 // library went to 10000*major when it needed two digits for the minor: cuBLAS
 // at 11.10, cuDNN at 9.0, NCCL at 2.9, TensorRT at 10.0.
-func decodeVersion(constant uint64, numbering string) Version {
+func decodeVersion(constant uint64, numbering string) version.Version {
 	n := int(constant)
 	switch {
 	case numbering == "cuda":
-		return NewVersion(n/1000, n%1000/10)
+		return version.New(n/1000, n%1000/10)
 	case n < 20000:
-		return NewVersion(n/1000, n%1000/100, n%100)
+		return version.New(n/1000, n%1000/100, n%100)
 	}
-	return NewVersion(n/10000, n%10000/100, n%100)
+	return version.New(n/10000, n%10000/100, n%100)
 }
 
 // Toolkit returns the version of the CUDA runtime that a file is, or holds
 // statically. It may be a major alone.
-func Toolkit(img *facts.Image, f *facts.File) (v Version, evidence string, ok bool) {
+func Toolkit(img *facts.Image, f *facts.File) (v version.Version, evidence string, ok bool) {
 	object := f.ELF()
 	if object == nil {
-		return Version{}, "", false
+		return version.Version{}, "", false
 	}
 	if object.StaticCUDARuntime {
 		v, evidence = staticRuntime(object)
@@ -172,14 +167,14 @@ func Toolkit(img *facts.Image, f *facts.File) (v Version, evidence string, ok bo
 	return v, evidence, !v.IsZero()
 }
 
-func staticRuntime(object *elfscan.Object) (Version, string) {
+func staticRuntime(object *elfscan.Object) (version.Version, string) {
 	for _, function := range []string{"cudaRuntimeGetVersion", "cublasLtGetCudartVersion", "cublasGetCudartVersion", "cudnnGetCudartVersion"} {
 		if n, ok := object.Constants[function]; ok {
 			return decodeVersion(n, "cuda"), fmt.Sprintf("linked statically; constant %d in %s", n, function)
 		}
 	}
 	// nvcc links the runtime of its own toolkit, whose PTX version it writes.
-	var newest Version
+	var newest version.Version
 	for _, binary := range object.FatBinaries {
 		for _, code := range binary.Entries {
 			if code.Kind == elfscan.PTX && !binary.Embedded && PTXVersion(code).Compare(newest) > 0 {
@@ -190,17 +185,38 @@ func staticRuntime(object *elfscan.Object) (Version, string) {
 	if release, ok := ReleaseForPTX(newest); ok && release.PTX.Compare(newest) == 0 {
 		return release.CUDA, "linked statically; built with PTX ISA " + newest.String()
 	}
-	return Version{}, ""
+	return version.Version{}, ""
 }
 
 // BuiltWith returns the toolkit that one of NVIDIA's libraries was built with.
 // It may be a major alone, and is zero if nothing tells.
-func (c Component) BuiltWith() Version {
+func (c Component) BuiltWith() version.Version {
 	if v, _ := staticRuntime(c.File.ELF()); !v.IsZero() {
 		return v
 	}
 	if c.Library.CUDAMajor {
 		return c.Version.Truncate(1)
 	}
-	return Version{}
+	return version.Version{}
+}
+
+// Components identifies the files of one image, each once.
+type Components struct {
+	image *facts.Image
+	known map[*facts.File]Component
+}
+
+// NewComponents returns an empty set.
+func NewComponents(img *facts.Image) *Components {
+	return &Components{img, map[*facts.File]Component{}}
+}
+
+// Of returns a file's component, whose File is nil if it is none.
+func (cs *Components) Of(f *facts.File) Component {
+	c, done := cs.known[f]
+	if !done {
+		c, _ = ComponentOf(cs.image, f)
+		cs.known[f] = c
+	}
+	return c
 }

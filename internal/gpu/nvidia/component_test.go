@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/soname"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
@@ -99,8 +101,8 @@ func TestOnlyThePickedEntryCounts(t *testing.T) {
 		elfscan.FatBinary{Count: 1}, elfscan.FatBinary{Count: 1, NoKernels: true, Entries: []elfscan.GPUCode{{Kind: elfscan.SASS, SM: 52}}})
 	for gpu, want := range map[SM][4]int{75: {2, 2, 0, 0}, 80: {2, 1, 1, 0}, 90: {2, 1, 0, 1}} {
 		fit := FitOf(object, gpu)
-		tooNew, _ := fit.PTXAbove(NewVersion(8, 2))
-		if got := [4]int{fit.Total, fit.Usable, fit.Zstd(), tooNew}; got != want {
+		tooNew := fit.PTXFloor(version.New(8, 2)).Count
+		if got := [4]int{fit.Total, fit.Usable, fit.ZstdFloor().Count, tooNew}; got != want {
 			t.Errorf("%s: total, usable, zstd and too new are %v, want %v", gpu, got, want)
 		}
 	}
@@ -121,9 +123,9 @@ func FuzzParse(f *testing.F) {
 	f.Add("ftrt" + strings.Repeat("\x0a", 24))
 	f.Fuzz(func(t *testing.T, text string) {
 		engine, _ := ParseEngine([]byte(text))
-		parsed, _ := ParseVersion(text)
-		for _, v := range []Version{engine.Version, parsed, VersionInName(text)} {
-			if short := v.Truncate(2); short.Differs(v) || version(t, v.String()) != v {
+		whole, _ := version.Parse(text)
+		for _, v := range []version.Version{engine.Version, whole, soname.Version(text)} {
+			if short := v.Truncate(2); short.Differs(v) || parsed(t, v.String()) != v {
 				t.Errorf("%q gives the version %q, which shortens to %q", text, v, short)
 			}
 		}

@@ -1,12 +1,16 @@
 package nvidia
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/imgcheck/imgcheck/internal/base/version"
+)
 
 // An Engine is what the start of a serialized TensorRT engine tells. NVIDIA
 // does not document the format, so none of it is certain.
 type Engine struct {
-	Version Version // of the TensorRT that built it; zero if the header does not say
-	older   bool    // it has the magic that TensorRT wrote up to 8.5
+	Version version.Version // of the TensorRT that built it; zero if the header does not say
+	older   bool            // it has the magic that TensorRT wrote up to 8.5
 }
 
 // ParseEngine reads the first bytes of a file.
@@ -20,7 +24,7 @@ func ParseEngine(head []byte) (Engine, bool) {
 	if len(head) < 28 || head[24] < 8 || head[24] > 30 || head[25] > 50 || head[26] > 50 {
 		return Engine{}, true
 	}
-	return Engine{Version: NewVersion(int(head[24]), int(head[25]), int(head[26]), int(head[27]))}, true
+	return Engine{Version: version.New(int(head[24]), int(head[25]), int(head[26]), int(head[27]))}, true
 }
 
 // Builder names the TensorRT that built the engine.
@@ -37,11 +41,11 @@ func (e Engine) Builder() string {
 // Suits reports whether a TensorRT release may read the engine, and whether the
 // header says enough to tell. TensorRT 8.5.3 has only the older magic; 8.6 is
 // not known to have dropped it, and gets the benefit of the doubt.
-func (e Engine) Suits(tensorRT Version) (suits, known bool) {
+func (e Engine) Suits(tensorRT version.Version) (suits, known bool) {
 	switch {
 	case !e.Version.IsZero():
 		return !e.Version.Truncate(3).Differs(tensorRT), !tensorRT.IsZero()
-	case e.older && tensorRT.Major() >= 9, !e.older && tensorRT.Before(NewVersion(8, 6)):
+	case e.older && tensorRT.Major() >= 9, !e.older && tensorRT.Before(version.New(8, 6)):
 		return false, true
 	}
 	return true, false

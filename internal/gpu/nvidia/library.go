@@ -1,10 +1,10 @@
 package nvidia
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/soname"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
@@ -29,8 +29,8 @@ type Library struct {
 	Symbol    string
 	Package   string
 	Sibling   string
-	MajorOnly Version `yaml:"majorOnly"`
-	CUDAMajor bool    `yaml:"cudaMajor"`
+	MajorOnly version.Version `yaml:"majorOnly"`
+	CUDAMajor bool            `yaml:"cudaMajor"`
 	Sources   []string
 }
 
@@ -40,9 +40,9 @@ var libraries = table[[]Library]("libraries.yaml")
 // library that the tables do not know. The soname counts before the file name,
 // so renaming a file changes nothing.
 func LibraryOf(f *facts.File) (name string, library Library) {
-	name = NameOf(f.Name())
+	name = soname.Library(f.Name())
 	if object := f.Summary(); object != nil && object.Soname != "" {
-		bySoname := NameOf(object.Soname)
+		bySoname := soname.Library(object.Soname)
 		if library, ok := lookUp(bySoname); ok {
 			return strings.TrimPrefix(bySoname, "do_not_link_against_"), library
 		}
@@ -65,51 +65,26 @@ func lookUp(name string) (Library, bool) {
 	return Library{}, false
 }
 
-// decoration is what auditwheel and Python add to a library's name.
-var decoration = regexp.MustCompile(`(-[0-9a-f]{8})+$|\.(abi3|cpython-.*|pypy.*|alt)$`)
-
-// NameOf returns "cublasLt" for "libcublasLt.so.11" and for "libcublasLt-17d45838.so.11".
-func NameOf(fileName string) string {
-	name, _ := splitLibraryName(fileName)
-	if strings.ContainsAny(name, "-.") {
-		name = decoration.ReplaceAllString(name, "")
-	}
-	return strings.TrimPrefix(name, "lib")
-}
-
-// VersionInName returns 11.2 for "libnvrtc.so.11.2", or the zero Version.
-func VersionInName(fileName string) Version {
-	_, suffix := splitLibraryName(fileName)
-	return leadingVersion(suffix)
-}
-
-func splitLibraryName(fileName string) (stem, suffix string) {
-	if stem, suffix, ok := strings.Cut(fileName, ".so."); ok {
-		return stem, suffix
-	}
-	return strings.TrimSuffix(fileName, ".so"), ""
-}
-
-var leadingNumbers = regexp.MustCompile(`^\d+(\.\d+){0,3}`)
-
-// leadingVersion returns 2.5.1 for "2.5.1+cu118" and for "2.5.1-1".
-func leadingVersion(text string) Version {
-	v, _ := ParseVersion(leadingNumbers.FindString(text))
-	return v
-}
-
 // IsComputeLibrary reports whether a soname or file name is that of one of NVIDIA's libraries that run code on the GPU.
 func IsComputeLibrary(fileName string) bool {
 	if !strings.HasPrefix(fileName, "lib") || !strings.Contains(fileName, ".so") {
 		return false
 	}
-	name := NameOf(fileName)
+	name := soname.Library(fileName)
 	library, _ := lookUp(name)
 	return library.Role == NVIDIA || name == "cuda" || name == "nvcuvid"
 }
 
-// UsesGPU reports whether a file holds GPU code, or is or links a compute library.
-func UsesGPU(f *facts.File) bool {
-	s := f.Summary()
-	return s != nil && (s.GPUCode || s.StaticCUDA || IsComputeLibrary(s.Soname) || slices.ContainsFunc(s.Needed, IsComputeLibrary))
+// IsApplication tells whether a file is the image author's own, and no library of NVIDIA's or a framework's that was copied in.
+func IsApplication(img *facts.Image, f *facts.File) bool {
+	_, library := LibraryOf(f)
+	return library.Role == "" && img.IsAuthors(f)
 }
+
+// IsRuntime tells whether a file is libcudart, or has it linked in.
+func IsRuntime(f *facts.File) bool {
+	return f.ELF().StaticCUDARuntime || soname.Library(f.ELF().Soname) == "cudart"
+}
+
+// IsCUDACode tells whether a file is the runtime or holds kernels.
+func IsCUDACode(f *facts.File) bool { return IsRuntime(f) || HasGPUCode(f.ELF()) }

@@ -4,12 +4,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/base/soname"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 )
 
 // A Part is a library that another opens by name. See data/parts.yaml.
 type Part struct {
 	Callers     []string
-	From, To    Version
+	From, To    version.Version
 	Name        string `yaml:"part"`
 	Tries       []string
 	Feature     string
@@ -22,9 +25,9 @@ type Part struct {
 
 var parts = table[[]Part]("parts.yaml")
 
-// Parts returns what the component opens by name on a host with these GPUs, in
-// order, each with the file names that it tries.
-func (c Component) Parts(gpus []SM) []Part {
+// Parts returns what the component opens by name, in order, each with the file names that it tries.
+// A part that only one GPU needs has that one in SMs.
+func (c Component) Parts() []Part {
 	var found []Part
 	for _, row := range parts() {
 		if !slices.Contains(row.Callers, c.Name) || !row.From.IsZero() && c.Version.IsZero() || c.Version.Before(row.From) || row.To.Before(c.Version) {
@@ -34,7 +37,7 @@ func (c Component) Parts(gpus []SM) []Part {
 		if prefix, isPattern := strings.CutSuffix(row.Name, "*"); isPattern {
 			names = nil
 			for _, file := range c.File.ELF().LibraryNames {
-				name := NameOf(file)
+				name := soname.Library(file)
 				if strings.HasPrefix(name, prefix) && !strings.Contains(name, "%") && name != c.Name && !isListedPart(name) {
 					names = append(names, name)
 				}
@@ -45,10 +48,10 @@ func (c Component) Parts(gpus []SM) []Part {
 			if row.SMs == nil {
 				found = c.appendPart(found, row, 0)
 			}
-			for _, gpu := range gpus {
-				if slices.Contains(row.SMs, gpu) {
-					found = c.appendPart(found, row, gpu)
-				}
+			for _, gpu := range row.SMs {
+				own := row
+				own.SMs = []SM{gpu}
+				found = c.appendPart(found, own, gpu)
 			}
 		}
 	}
@@ -58,7 +61,7 @@ func (c Component) Parts(gpus []SM) []Part {
 // NamesCUDNNParts reports whether the component's strings name any part of cuDNN.
 func (c Component) NamesCUDNNParts() bool {
 	return slices.ContainsFunc(c.File.ELF().LibraryNames, func(name string) bool {
-		return strings.HasPrefix(name, "libcudnn_") && !strings.Contains(NameOf(name), "%")
+		return strings.HasPrefix(name, "libcudnn_") && !strings.Contains(soname.Library(name), "%")
 	})
 }
 
@@ -68,7 +71,7 @@ func isListedPart(name string) bool {
 
 // appendPart adds a row with its file names filled in, unless they are not known.
 func (c Component) appendPart(found []Part, row Part, gpu SM) []Part {
-	named := slices.DeleteFunc(slices.Clone(c.File.ELF().LibraryNames), func(file string) bool { return NameOf(file) != row.Name })
+	named := slices.DeleteFunc(slices.Clone(c.File.ELF().LibraryNames), func(file string) bool { return soname.Library(file) != row.Name })
 	if len(named) == 0 && (row.Named || c.Name == "cudnn_graph" || c.NamesCUDNNParts()) {
 		return found
 	}
@@ -78,7 +81,7 @@ func (c Component) appendPart(found []Part, row Part, gpu SM) []Part {
 	}
 	fill := []string{"{part}", row.Name, "{sm}", "sm" + strconv.Itoa(int(gpu))}
 	for i := range min(c.Version.Len(), 3) {
-		fill = append(fill, "{"+strconv.Itoa(i+1)+"}", strconv.Itoa(int(c.Version.parts[i])))
+		fill = append(fill, "{"+strconv.Itoa(i+1)+"}", strconv.Itoa(c.Version.Part(i)))
 	}
 	if toolkit := c.BuiltWith(); !toolkit.IsZero() {
 		fill = append(fill, "{cuda}", strconv.Itoa(toolkit.Major()))

@@ -1,6 +1,10 @@
 package nvidia
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/base/version"
+)
 
 // An Outcome is how a component fares on a GPU.
 type Outcome int
@@ -89,12 +93,12 @@ func (c Component) judgeByTables(s *Suitability, gpu SM) {
 // runtimes, as opposed to a plugin or a parser.
 func (c Component) IsTensorRT() bool { return slices.Contains(c.Library.Names, "nvinfer") }
 
-func isNewerThanTables(product string, version Version) bool {
-	var newest Version
+func isNewerThanTables(product string, release version.Version) bool {
+	var newest version.Version
 	for _, s := range supports() {
 		if s.Product == product {
 			newest = s.To
 		}
 	}
-	return newest.Before(version)
+	return newest.Before(release)
 }

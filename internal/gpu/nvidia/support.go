@@ -1,12 +1,16 @@
 package nvidia
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/base/version"
+)
 
 // Support is the GPUs that some releases of a product accept. See
 // data/support.yaml.
 type Support struct {
 	Product        string
-	From, To       Version
+	From, To       version.Version
 	Oldest, Newest SM
 	Unconfirmed    []SM
 	Doubtful       bool
@@ -17,12 +21,12 @@ var supports = table[[]Support]("support.yaml")
 
 // SupportOf returns the row for a release. A version that is too vague to pick
 // one row, such as a major alone, has none.
-func SupportOf(product string, version Version) (Support, bool) {
-	if version.Len() < 2 {
+func SupportOf(product string, release version.Version) (Support, bool) {
+	if release.Len() < 2 {
 		return Support{}, false
 	}
 	for _, s := range supports() {
-		if s.Product == product && !version.Before(s.From) && !s.To.Before(version) {
+		if s.Product == product && !release.Before(s.From) && !s.To.Before(release) {
 			return s, true
 		}
 	}
@@ -36,21 +40,22 @@ func (s Support) Accepts(gpu SM) (accepted, certain bool) {
 
 // ReleasesFor returns the first and last release of a product that is known to
 // accept a GPU. Both are zero if none is; last is zero if the newest does.
-func ReleasesFor(product string, gpu SM) (first, last Version) {
-	var newest Version
+func ReleasesFor(product string, gpu SM) (first, last version.Version) {
+	var newest version.Version
 	for _, s := range supports() {
 		if s.Product != product {
 			continue
 		}
 		newest = s.To
 		if accepted, certain := s.Accepts(gpu); accepted && certain {
-			if last = s.To; first.IsZero() {
+			last = s.To
+			if first.IsZero() {
 				first = s.From
 			}
 		}
 	}
 	if last == newest {
-		last = Version{}
+		last = version.Version{}
 	}
 	return first, last
 }

@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/imgcheck/imgcheck/internal/base/version"
 )
 
 //go:embed data/*.yaml
@@ -37,7 +39,7 @@ func table[T any](name string) func() T {
 
 // A Release is one CUDA version. See data/releases.yaml.
 type Release struct {
-	CUDA, Driver, Floor, PTX Version
+	CUDA, Driver, Floor, PTX version.Version
 	SMs                      [2]SM
 	Zstd                     bool
 	Sources                  []string
@@ -47,7 +49,7 @@ type Release struct {
 type Architecture struct {
 	SM          SM
 	Generation  string
-	CUDA        Version
+	CUDA        version.Version
 	First, Last int
 	Family      SM
 	Tegra       bool
@@ -76,7 +78,7 @@ func ArchitectureOf(sm SM) (Architecture, bool) {
 }
 
 // ReleaseOf looks a toolkit up by its first two numbers.
-func ReleaseOf(toolkit Version) (Release, bool) {
+func ReleaseOf(toolkit version.Version) (Release, bool) {
 	for _, r := range releases() {
 		if r.CUDA.Major() == toolkit.Major() && r.CUDA.Minor() == toolkit.Minor() {
 			return r, true
@@ -85,42 +87,9 @@ func ReleaseOf(toolkit Version) (Release, bool) {
 	return Release{}, false
 }
 
-// CUDAForDriver returns the highest CUDA and PTX versions that a driver
-// supports. For a branch newer than the tables, known is false and the
-// versions are the newest in the tables: the driver supports at least those.
-// For one older than the tables they are zero.
-func CUDAForDriver(driver Version) (cuda, ptx Version, known bool) {
-	all := releases()
-	for _, r := range slices.Backward(all) {
-		if r.Driver.Major() <= driver.Major() {
-			return r.CUDA, r.PTX, driver.Major() <= all[len(all)-1].Driver.Major()
-		}
-	}
-	return Version{}, Version{}, false
-}
-
-// LowestDriver returns the lowest driver that runs a toolkit's runtime, with
-// minor-version compatibility, and the toolkit's own driver, from which on all
-// of it works. A toolkit of which only the major version is given counts as
-// the first of that major. Test a driver with [Version.Before].
-func LowestDriver(toolkit Version) (floor, full Version, known bool) {
-	r, known := ReleaseOf(toolkit)
-	if r.Floor.IsZero() {
-		return r.Driver, r.Driver, known
-	}
-	return r.Floor, r.Driver, known
-}
-
-// DriverRange returns the first and last driver branch that know a GPU. Zero
-// means no bound.
-func DriverRange(sm SM) (first, last int, known bool) {
-	a, known := ArchitectureOf(sm)
-	return a.First, a.Last, known
-}
-
 // ToolkitsFor returns the first and last toolkit that build for a GPU. The last
 // is zero if the newest does.
-func ToolkitsFor(gpu SM) (first, last Version) {
+func ToolkitsFor(gpu SM) (first, last version.Version) {
 	architecture, _ := ArchitectureOf(gpu)
 	for _, r := range releases() {
 		if r.SMs[0] > gpu {
@@ -128,21 +97,5 @@ func ToolkitsFor(gpu SM) (first, last Version) {
 		}
 		last = r.CUDA
 	}
-	return architecture.CUDA, Version{}
-}
-
-// ReleaseForPTX returns the first release whose driver compiles a PTX version.
-func ReleaseForPTX(ptx Version) (Release, bool) {
-	for _, r := range releases() {
-		if r.PTX.Compare(ptx) >= 0 {
-			return r, true
-		}
-	}
-	return Release{}, false
-}
-
-// ZstdDriver returns the lowest driver that unpacks GPU code compressed with
-// zstd.
-func ZstdDriver() Version {
-	return releases()[slices.IndexFunc(releases(), func(r Release) bool { return r.Zstd })].Driver
+	return architecture.CUDA, version.Version{}
 }

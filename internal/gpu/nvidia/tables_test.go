@@ -4,11 +4,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/imgcheck/imgcheck/internal/base/version"
 )
 
-func version(t *testing.T, text string) Version {
+func parsed(t testing.TB, text string) version.Version {
 	t.Helper()
-	var v Version
+	var v version.Version
 	if err := v.UnmarshalText([]byte(text)); err != nil {
 		t.Fatal(err)
 	}
@@ -22,7 +24,8 @@ func TestEveryRowHasASource(t *testing.T) {
 			t.Errorf("%s has no source", row)
 		}
 		for _, name := range names {
-			if used[name] = true; sources[name] == "" {
+			used[name] = true
+			if sources[name] == "" {
 				t.Errorf("%s names the source %q, which sources.yaml lacks", row, name)
 			}
 		}
@@ -57,7 +60,7 @@ func TestReleasesAreConsistent(t *testing.T) {
 			t.Errorf("CUDA %s does not follow from %s", r.CUDA, before.CUDA)
 		}
 		// From 11 on, every release runs on the first driver branch of its major.
-		first, _ := ReleaseOf(NewVersion(r.CUDA.Major()))
+		first, _ := ReleaseOf(version.New(r.CUDA.Major()))
 		if floor, full, _ := LowestDriver(r.CUDA); full.Before(floor) || r.CUDA.Major() >= 11 && floor.Major() != first.Driver.Major() {
 			t.Errorf("CUDA %s has the floor %s", r.CUDA, floor)
 		}
@@ -91,7 +94,7 @@ func TestArchitecturesAreConsistent(t *testing.T) {
 }
 
 func TestProductTablesAreConsistent(t *testing.T) {
-	last := map[string]Version{}
+	last := map[string]version.Version{}
 	for _, s := range supports() {
 		if s.To.Before(s.From) || !last[s.Product].IsZero() && !last[s.Product].Before(s.From) {
 			t.Errorf("%s %s is out of order", s.Product, s.From)
@@ -141,15 +144,15 @@ func TestDrivers(t *testing.T) {
 		{"470.256.02", "11.4", "7.4", true}, {"535", "12.2", "8.2", true}, {"560.35.03", "12.6", "8.5", true},
 		{"435.21", "10.1", "6.4", true}, {"340.108", "", "", false},
 	} {
-		if cuda, ptx, known := CUDAForDriver(version(t, test.driver)); cuda.String() != test.cuda || ptx.String() != test.ptx || known != test.known {
+		if cuda, ptx, known := CUDAForDriver(parsed(t, test.driver)); cuda.String() != test.cuda || ptx.String() != test.ptx || known != test.known {
 			t.Errorf("driver %s: CUDA %s, PTX %s, known %v", test.driver, cuda, ptx, known)
 		}
 	}
-	if _, _, known := CUDAForDriver(NewVersion(9999)); known {
+	if _, _, known := CUDAForDriver(version.New(9999)); known {
 		t.Error("a driver newer than the tables is known")
 	}
 	for toolkit, want := range map[string]string{"10.2": "440.33 440.33", "11.8.89": "450.80.02 520.61.05", "12": "525.60.13 525.60.13", "99.0": " "} {
-		if floor, full, _ := LowestDriver(version(t, toolkit)); floor.String()+" "+full.String() != want {
+		if floor, full, _ := LowestDriver(parsed(t, toolkit)); floor.String()+" "+full.String() != want {
 			t.Errorf("CUDA %s: drivers %s and %s, want %s", toolkit, floor, full, want)
 		}
 	}
@@ -164,13 +167,13 @@ func TestVersions(t *testing.T) {
 		{"535.10", "535.9", 1, false}, {"535.054.03", "535.54.3", 0, false}, {"550", "550.54.14", -1, false},
 		{"550.40", "550.54.14", -1, true}, {"11.5.1", "11.10.3", -1, true}, {"", "1", -1, false},
 	} {
-		a, b := version(t, test.a), version(t, test.b)
+		a, b := parsed(t, test.a), parsed(t, test.b)
 		if a.Compare(b) != test.compare || a.Before(b) != test.before || a.String() != test.a {
 			t.Errorf("%s against %s: %d, before %v", a, b, a.Compare(b), a.Before(b))
 		}
 	}
 	for _, text := range []string{"", "535.", "v535", "-1", "+1", "1.2.3.4.5.6", "99999999999"} {
-		if _, err := ParseVersion(text); err == nil {
+		if _, err := version.Parse(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
@@ -46,12 +47,13 @@ func Capture(ctx context.Context, opts Options) (p *host.Profile, notes []string
 		p.Arch, p.PageSize = cmp.Or(p.Arch, runtime.GOARCH), int64(os.Getpagesize())
 	}
 	p.Arch = cmp.Or(p.Arch, root.archOf("/bin/sh"), root.archOf("/usr/bin/env"))
-	p.Driver, _ = host.ParseDriver(cmp.Or(root.find("/proc/driver/nvidia/version", moduleVersionLine), root.line("/sys/module/nvidia/version")))
+	p.Driver, _ = nvidia.ParseDriver(cmp.Or(root.find("/proc/driver/nvidia/version", moduleVersionLine), root.line("/sys/module/nvidia/version")))
 
 	folders := root.libraryFolders()
 	p.Toolkit = root.toolkit(folders)
 	p.Runtime = cmp.Or(opts.Runtime, root.runtime(!p.Toolkit.IsZero()))
-	if notes, err = root.captureDriver(p, folders); err != nil {
+	notes, err = root.captureDriver(p, folders)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := root.captureGPUs(ctx, p, opts.GPUs, live); err != nil {
@@ -62,12 +64,12 @@ func Capture(ctx context.Context, opts Options) (p *host.Profile, notes []string
 		if p.Arch == "" && p.Kernel == "" {
 			return nil, nil, fmt.Errorf("%s holds neither a system nor an NVIDIA driver; give the top of a machine's file system", root)
 		}
-		p.Runtime, p.Toolkit = cmp.Or(opts.Runtime, host.RuntimeNone), nvidia.Version{}
+		p.Runtime, p.Toolkit = cmp.Or(opts.Runtime, host.RuntimeNone), version.Version{}
 		notes = append(notes, "no NVIDIA driver was found")
 	case len(p.GPUs) == 0:
 		notes = append(notes, "no GPU was found; name it with --gpu")
 	}
-	if p.HookAssumed() {
+	if nvidia.HookAssumed(p) {
 		notes = append(notes, "the NVIDIA Container Toolkit was not found, so its hook will be assumed; use --runtime if that is wrong")
 	}
 	if p.Arch != "" && p.Arch != "amd64" {
@@ -106,20 +108,20 @@ func cpuLevel(flags []string) int {
 }
 
 // toolkit reads the version from dpkg, or else from the name of a library that is released with the toolkit.
-func (r machineRoot) toolkit(folders []string) nvidia.Version {
-	if version, err := host.ParseToolkit(r.find("/var/lib/dpkg/status", toolkitPackage)); err == nil {
+func (r machineRoot) toolkit(folders []string) version.Version {
+	if version, err := nvidia.ParseToolkit(r.find("/var/lib/dpkg/status", toolkitPackage)); err == nil {
 		return version
 	}
 	for _, folder := range append([]string{"/usr/local/nvidia/toolkit"}, folders...) {
 		for _, name := range r.list(folder) {
 			if suffix, ok := strings.CutPrefix(name, "libnvidia-container.so."); ok {
-				if version, err := host.ParseToolkit(suffix); err == nil {
+				if version, err := nvidia.ParseToolkit(suffix); err == nil {
 					return version
 				}
 			}
 		}
 	}
-	return nvidia.Version{}
+	return version.Version{}
 }
 
 func (r machineRoot) runtime(hasToolkit bool) host.Runtime {
@@ -127,23 +129,23 @@ func (r machineRoot) runtime(hasToolkit bool) host.Runtime {
 		"/usr/local/nvidia/toolkit/.config/nvidia-container-runtime/config.toml", // the GPU Operator's
 		"/etc/nvidia-container-runtime/config.toml",
 	} {
-		if mode, err := host.ParseRuntime(r.find(config, runtimeModeLine)); err == nil {
+		if mode, err := nvidia.ParseRuntime(r.find(config, runtimeModeLine)); err == nil {
 			return mode
 		}
 	}
 	switch {
 	case hasToolkit:
 	case len(r.list(gkeHostFolder)) > 0:
-		return host.RuntimeGKE
+		return nvidia.RuntimeGKE
 	case len(r.list("/etc/apptainer"))+len(r.list("/etc/singularity")) > 0:
-		return host.RuntimeApptainer
+		return nvidia.RuntimeApptainer
 	}
-	return host.RuntimeNVIDIA
+	return nvidia.RuntimeNVIDIA
 }
 
 func (r machineRoot) captureGPUs(ctx context.Context, p *host.Profile, given []string, live bool) error {
 	if len(given) > 0 {
-		flags, err := host.FromFlags(given, "")
+		flags, err := nvidia.FromFlags(given, "")
 		if err == nil {
 			p.GPUs = flags.GPUs
 		}
@@ -152,7 +154,7 @@ func (r machineRoot) captureGPUs(ctx context.Context, p *host.Profile, given []s
 	const folder = "/proc/driver/nvidia/gpus"
 	var unknown error
 	for _, device := range r.list(folder) {
-		gpu, err := host.FindGPU(r.find(path.Join(folder, device, "information"), gpuModelLine))
+		gpu, err := nvidia.FindGPU(r.find(path.Join(folder, device, "information"), gpuModelLine))
 		if err != nil {
 			unknown = fmt.Errorf("device %s: %w. Pass it with --gpu", device, err)
 			continue

@@ -10,6 +10,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/dev/testenv"
 	"github.com/imgcheck/imgcheck/internal/dev/testimage"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/host/profile"
 )
@@ -54,7 +55,7 @@ func TestCapture(t *testing.T) {
 	}{
 		{name: "a whole machine", want: whole + "toolkit: 1.17.8"},
 		{name: "without /proc", without: "proc/", want: driver + "name: gpu-535\ntoolkit: 1.17.8", says: "no GPU was found"},
-		{name: "with flags", without: "proc/", opts: Options{Name: "n", GPUs: []string{"8.9"}, Runtime: host.RuntimeCDI}, want: driver + "name: n\ngpus: 8.9\nruntime: cdi\ntoolkit: 1.17.8"},
+		{name: "with flags", without: "proc/", opts: Options{Name: "n", GPUs: []string{"8.9"}, Runtime: nvidia.RuntimeCDI}, want: driver + "name: n\ngpus: 8.9\nruntime: cdi\ntoolkit: 1.17.8"},
 		{name: "two drivers", without: "proc/ usr/lib64/libcuda.so.1", says: "neither /proc nor a link"},
 		{name: "no libraries", without: "usr/", want: system + "name: t4-535\ngpus: Tesla T4\ndriver: 535.261.03", says: "no libcuda of driver 535.261.03"},
 		{name: "no driver", without: "usr/ proc/driver", want: system + "name: cpu\nruntime: none", says: "no NVIDIA driver"},

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -153,7 +154,7 @@ func (r *gpuRow) fillByHeader(header, cells []string) error {
 // percentage like a compute capability, so a row that could be read in two ways is refused.
 func (r *gpuRow) fillByShape(cells []string) error {
 	var drivers, capabilities []string
-	var named host.GPU
+	var named nvidia.GPU
 	for i, cell := range cells {
 		cell = strings.TrimSpace(cell)
 		number := strings.Trim(cell, "0123456789") == ""
@@ -166,7 +167,7 @@ func (r *gpuRow) fillByShape(cells []string) error {
 		case i == 0 && number:
 			r.index = cell
 		default:
-			if gpu, err := host.FindGPU(cell); err == nil && !number {
+			if gpu, err := nvidia.FindGPU(cell); err == nil && !number {
 				r.name, named = cell, gpu
 			}
 			r.name = cmp.Or(r.name, cell)
@@ -188,19 +189,19 @@ func (r *gpuRow) read(header, cells []string) (*host.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, stated := &host.Profile{Runtime: host.RuntimeNVIDIA}, host.GPU{}
+	p, stated := &host.Profile{Runtime: nvidia.RuntimeNVIDIA}, nvidia.GPU{}
 	err = cmp.Or(
 		textfile.Set(&stated.Name, r.name, host.ParseName),
-		textfile.Set(&p.Driver, r.driver, host.ParseDriver),
-		textfile.Set(&stated.SM, respelledCapability(r.capability), host.ParseComputeCapability),
+		textfile.Set(&p.Driver, r.driver, nvidia.ParseDriver),
+		textfile.Set(&stated.SM, respelledCapability(r.capability), nvidia.ParseComputeCapability),
 	)
 	if err != nil {
 		return nil, err
 	}
-	if stated == (host.GPU{}) && !p.Driver.IsZero() {
+	if stated == (nvidia.GPU{}) && !p.Driver.IsZero() {
 		return p, nil
 	}
-	gpu, err := host.CompleteGPU(stated)
+	gpu, err := nvidia.CompleteGPU(stated)
 	if err != nil && header == nil && r.driver == "" {
 		return nil, fmt.Errorf(`this is neither a list of nodes nor a row of GPUs; give the output of "kubectl get nodes -o json" or of %q`, gpuQuery)
 	}
@@ -210,7 +211,7 @@ func (r *gpuRow) read(header, cells []string) (*host.Profile, error) {
 
 // respelledCapability undoes what a spreadsheet does to 8.0 and 8.6: it writes 8, or 8,6.
 func respelledCapability(text string) string {
-	if number, err := strconv.Atoi(text); err == nil && number < host.LowestSM {
+	if number, err := strconv.Atoi(text); err == nil && number < nvidia.LowestSM {
 		return text + ".0"
 	}
 	return strings.Replace(text, ",", ".", 1)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/soname"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
@@ -20,7 +22,7 @@ func (r machineRoot) libraryFolders() []string {
 	var candidates []string
 	entries, _ := ldcache.Parse(r.read("/etc/ld.so.cache"))
 	for _, entry := range entries {
-		if host.CapabilityFor(entry.Name) != "" {
+		if nvidia.CapabilityFor(entry.Name) != "" {
 			candidates = append(candidates, path.Dir(r.resolve(entry.Path)))
 		}
 	}
@@ -33,9 +35,9 @@ func (r machineRoot) libraryFolders() []string {
 		candidates = append(candidates, top+"/usr/lib64", top+"/usr/lib64/vdpau", top+"/usr/lib")
 	}
 	var folders []string
-	for _, folder := range append(candidates, "/lib64", "/lib", gkeHostFolder, host.GKELibraries, "/usr/lib/wsl/lib", "/run/opengl-driver/lib") {
+	for _, folder := range append(candidates, "/lib64", "/lib", gkeHostFolder, nvidia.GKELibraries, "/usr/lib/wsl/lib", "/run/opengl-driver/lib") {
 		folder = r.resolve(folder)
-		if !slices.Contains(folders, folder) && !host.InCompatFolder(folder+"/") && path.Base(folder) != "stubs" {
+		if !slices.Contains(folders, folder) && !nvidia.InCompatFolder(folder+"/") && path.Base(folder) != "stubs" {
 			folders = append(folders, folder)
 		}
 	}
@@ -47,33 +49,34 @@ func (r machineRoot) captureDriver(p *host.Profile, folders []string) (notes []s
 	files := map[string][]string{} // real paths by stem, with the file that the soname leads to first
 	for _, folder := range folders {
 		for _, name := range r.list(folder) {
-			d, known := host.FindDriverFile(name)
+			d, known := nvidia.FindDriverFile(name)
 			if !known || d.IsProgram() {
 				continue
 			}
-			if file := r.resolve(path.Join(folder, name)); name == d.Name && !slices.Contains(files[host.Stem(name)], file) {
-				files[host.Stem(name)] = append(files[host.Stem(name)], file)
+			if file := r.resolve(path.Join(folder, name)); name == d.Name && !slices.Contains(files[soname.Stem(name)], file) {
+				files[soname.Stem(name)] = append(files[soname.Stem(name)], file)
 			}
 		}
 	}
-	linked := len(files[host.Stem(host.LibCUDA)]) > 0
+	linked := len(files[soname.Stem(nvidia.LibCUDA)]) > 0
 	for _, folder := range folders {
 		for _, name := range r.list(folder) {
-			if !host.VersionInName(name).IsZero() {
-				files[host.Stem(name)] = append(files[host.Stem(name)], r.resolve(path.Join(folder, name)))
+			if !nvidia.DriverVersionInName(name).IsZero() {
+				files[soname.Stem(name)] = append(files[soname.Stem(name)], r.resolve(path.Join(folder, name)))
 			}
 		}
 	}
 	if p.Driver.IsZero() {
-		if p.Driver, err = installedVersion(files[host.Stem(host.LibCUDA)], linked); err != nil {
+		p.Driver, err = installedVersion(files[soname.Stem(nvidia.LibCUDA)], linked)
+		if err != nil {
 			return nil, err
 		}
 	}
-	for _, d := range host.DriverFiles() {
-		if d.IsNeutral() && p.Runtime != host.RuntimeGKE && p.Runtime != host.RuntimeApptainer {
+	for _, d := range nvidia.DriverFiles() {
+		if d.IsNeutral() && p.Runtime != nvidia.RuntimeGKE && p.Runtime != nvidia.RuntimeApptainer {
 			continue
 		}
-		for _, file := range files[host.Stem(d.Name)] {
+		for _, file := range files[soname.Stem(d.Name)] {
 			found, err := r.captureLibrary(p, d, file)
 			if err != nil {
 				return nil, err
@@ -83,7 +86,8 @@ func (r machineRoot) captureDriver(p *host.Profile, folders []string) (notes []s
 			}
 		}
 	}
-	if p.LibrariesComplete = p.ListsDriver(); !p.LibrariesComplete {
+	p.LibrariesComplete = nvidia.ListsDriver(p)
+	if !p.LibrariesComplete {
 		p.Libraries = nil
 		if !p.Driver.IsZero() {
 			notes = append(notes, fmt.Sprintf("no libcuda of driver %s was found, so the usual libraries will be assumed and their symbols not checked", p.Driver))
@@ -93,25 +97,25 @@ func (r machineRoot) captureDriver(p *host.Profile, folders []string) (notes []s
 }
 
 // installedVersion returns the version of the libcuda that the soname leads to, or of the only one.
-func installedVersion(files []string, linked bool) (nvidia.Version, error) {
+func installedVersion(files []string, linked bool) (version.Version, error) {
 	var versions []string
 	for _, file := range files {
-		if version := host.VersionInName(path.Base(file)); !version.IsZero() && !slices.Contains(versions, version.String()) {
+		if version := nvidia.DriverVersionInName(path.Base(file)); !version.IsZero() && !slices.Contains(versions, version.String()) {
 			versions = append(versions, version.String())
 		}
 	}
 	if len(versions) == 0 {
-		return nvidia.Version{}, nil
+		return version.Version{}, nil
 	}
 	if len(versions) > 1 && !linked {
-		return nvidia.Version{}, fmt.Errorf("drivers %s are installed, and neither /proc nor a link named %s tells which is in use; capture the running machine", strings.Join(versions, " and "), host.LibCUDA)
+		return version.Version{}, fmt.Errorf("drivers %s are installed, and neither /proc nor a link named %s tells which is in use; capture the running machine", strings.Join(versions, " and "), nvidia.LibCUDA)
 	}
-	return nvidia.ParseVersion(versions[0])
+	return version.Parse(versions[0])
 }
 
 // captureLibrary adds a file to the profile, unless it is for another architecture or version, or is a stub.
-func (r machineRoot) captureLibrary(p *host.Profile, d host.DriverFile, file string) (bool, error) {
-	version := host.VersionInName(path.Base(file))
+func (r machineRoot) captureLibrary(p *host.Profile, d nvidia.DriverFile, file string) (bool, error) {
+	version := nvidia.DriverVersionInName(path.Base(file))
 	if version.Differs(p.Driver) {
 		return false, nil
 	}
@@ -122,13 +126,13 @@ func (r machineRoot) captureLibrary(p *host.Profile, d host.DriverFile, file str
 	if object.Damage != "" {
 		return false, fmt.Errorf("the driver's %s is damaged (%s); reinstall the driver", file, object.Damage)
 	}
-	arch := host.ArchOfMachine(object.Machine)
+	arch := hostArch(object)
 	if arch == "" || p.Arch != "" && arch != p.Arch {
 		return false, nil
 	}
 	if !d.IsNeutral() {
-		inspected := host.InspectDriverLibrary(facts.NewFile(file, 0o644, facts.Content{ELF: object}))
-		if inspected.Kind == host.DriverStub || inspected.Kind == host.DriverCompat {
+		inspected := nvidia.InspectDriverLibrary(facts.NewFile(file, 0o644, facts.Content{ELF: object}))
+		if inspected.Kind == nvidia.DriverStub || inspected.Kind == nvidia.DriverCompat {
 			return false, nil
 		}
 		p.Driver = cmp.Or(p.Driver, inspected.Version)

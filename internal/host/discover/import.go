@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
@@ -58,9 +59,11 @@ func groupNodes(nodes []node) []Kind {
 	places := map[string]int{}
 	for _, n := range nodes {
 		p := n.profile
-		slices.SortFunc(p.GPUs, func(a, b host.GPU) int { return cmp.Or(cmp.Compare(a.SM, b.SM), cmp.Compare(a.Name, b.Name)) })
+		slices.SortFunc(p.GPUs, func(a, b host.GPU) int {
+			return cmp.Or(cmp.Compare(len(a.Target()), len(b.Target())), cmp.Compare(a.Target(), b.Target()), cmp.Compare(a.Model(), b.Model()))
+		})
 		key := fmt.Sprintln(p.Arch, p.PageSize, p.Driver, p.Runtime)
-		for _, gpu := range p.GPUs {
+		for _, gpu := range nvidia.GPUsOf(p) {
 			key += fmt.Sprintln(gpu.Slug(), gpu.SM, gpu.Brand)
 		}
 		i, seen := places[key]
@@ -71,8 +74,8 @@ func groupNodes(nodes []node) []Kind {
 		if n.name != "" {
 			kind.Nodes = append(kind.Nodes, n.name)
 		}
-		kernel, _ := nvidia.ParseVersion(p.Kernel)
-		if oldest, _ := nvidia.ParseVersion(kind.Profile.Kernel); kernel.Compare(oldest) < 0 {
+		kernel, _ := version.Parse(p.Kernel)
+		if oldest, _ := version.Parse(kind.Profile.Kernel); kernel.Compare(oldest) < 0 {
 			kind.Profile.Kernel = p.Kernel
 		}
 		kind.Profile.CPULevel = min(kind.Profile.CPULevel, p.CPULevel)

@@ -13,6 +13,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/arch"
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
@@ -95,7 +96,13 @@ func (r machineRoot) scan(name string) (*elfscan.Object, error) {
 
 func (r machineRoot) archOf(name string) string {
 	if object, _ := r.scan(name); object != nil {
-		return host.ArchOfMachine(object.Machine)
+		return hostArch(object)
 	}
 	return ""
+}
+
+// hostArch returns a file's architecture, or "" if no host can have it.
+func hostArch(object *elfscan.Object) string {
+	name, _ := host.ParseArch(arch.OfMachine(object.Machine).Name)
+	return name
 }

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -138,10 +139,10 @@ func (o kubernetesObject) dotted(prefix string, parts ...string) string {
 func (o kubernetesObject) profile() (*host.Profile, error) {
 	p := &host.Profile{Runtime: host.RuntimeNone}
 	info := o.Status.NodeInfo
-	var stated host.GPU
+	var stated nvidia.GPU
 	stated.Name = o.label("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator")
 	// The cluster autoscaler's label holds any word that its owner chose.
-	if gpu, err := host.FindGPU(o.label("k8s.amazonaws.com/accelerator")); err == nil {
+	if gpu, err := nvidia.FindGPU(o.label("k8s.amazonaws.com/accelerator")); err == nil {
 		stated.Name = cmp.Or(stated.Name, gpu.Name)
 	}
 	if o.label("karpenter.k8s.aws/instance-gpu-manufacturer") == "nvidia" {
@@ -156,14 +157,14 @@ func (o kubernetesObject) profile() (*host.Profile, error) {
 	err := cmp.Or(
 		textfile.Set(&p.Arch, cmp.Or(info.Architecture, o.label("kubernetes.io/arch")), host.ParseArch),
 		textfile.Set(&p.Kernel, kernel, host.ParseKernel),
-		textfile.Set(&p.Driver, driver, host.ParseDriver),
-		textfile.Set(&stated.SM, o.dotted("nvidia.com/gpu.compute.", "major", "minor"), host.ParseComputeCapability),
+		textfile.Set(&p.Driver, driver, nvidia.ParseDriver),
+		textfile.Set(&stated.SM, o.dotted("nvidia.com/gpu.compute.", "major", "minor"), nvidia.ParseComputeCapability),
 	)
 	if err != nil {
 		return nil, err
 	}
-	if stated != (host.GPU{}) {
-		gpu, err := host.CompleteGPU(stated)
+	if stated != (nvidia.GPU{}) {
+		gpu, err := nvidia.CompleteGPU(stated)
 		if err != nil {
 			return nil, err
 		}
@@ -177,9 +178,9 @@ func (o kubernetesObject) profile() (*host.Profile, error) {
 	}
 	switch {
 	case o.label("cloud.google.com/gke-accelerator") != "" && o.label("gke-no-default-nvidia-gpu-device-plugin") != "true":
-		p.Runtime = host.RuntimeGKE
+		p.Runtime = nvidia.RuntimeGKE
 	case len(p.GPUs) > 0 || driver != "" || o.offersGPUs() || o.label("nvidia.com/gpu.present") == "true":
-		p.Runtime = host.RuntimeNVIDIA
+		p.Runtime = nvidia.RuntimeNVIDIA
 	}
 	return p, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -42,11 +43,11 @@ func write(out *bytes.Buffer, p *host.Profile) {
 	if len(p.GPUs) > 0 {
 		out.WriteString("gpus:\n")
 	}
-	for _, gpu := range p.GPUs {
+	for _, gpu := range nvidia.GPUsOf(p) {
 		fmt.Fprintf(out, "  - name: %s\n    compute_capability: %q\n", scalar(gpu.Name), gpu.SM.Capability())
 		line(gpu.Brand != "", "    brand", string(gpu.Brand))
 	}
-	line(p.RuntimeOrDefault() != "", "runtime", string(p.RuntimeOrDefault()))
+	line(p.Runtime != "", "runtime", string(p.Runtime))
 	line(!p.Toolkit.IsZero(), "toolkit", versionScalar(p.Toolkit.String()))
 	if len(p.Env) > 0 {
 		out.WriteString("env:\n")
@@ -71,7 +72,8 @@ func wrappedList(items []string) string {
 	column := len(indent)
 	for i, item := range items {
 		item = scalar(item)
-		if column += len(item) + 2; i > 0 && column > width {
+		column += len(item) + 2
+		if i > 0 && column > width {
 			text.WriteString("," + indent)
 			column = len(item)
 		} else if i > 0 {

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/soname"
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
+	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
 
@@ -36,7 +38,8 @@ func Parse(name string, data []byte) ([]*host.Profile, error) {
 	}
 	profiles := make([]*host.Profile, len(nodes))
 	for i, node := range nodes {
-		if profiles[i], err = parseProfile(node); err != nil {
+		profiles[i], err = parseProfile(node)
+		if err != nil {
 			return nil, err
 		}
 		if profiles[i].Name == "" {
@@ -80,23 +83,24 @@ func parseProfile(node textfile.Node) (*host.Profile, error) {
 		set(&p.Kernel, fields["kernel"], host.ParseKernel),
 		set(&p.CPULevel, fields["cpu_level"], host.ParseCPULevel),
 		set(&p.PageSize, fields["page_size"], host.ParsePageSize),
-		set(&p.Driver, fields["driver"], host.ParseDriver),
+		set(&p.Driver, fields["driver"], nvidia.ParseDriver),
 		readGPUs(p, fields["gpus"]),
-		set(&p.Runtime, fields["runtime"], host.ParseRuntime),
-		set(&p.Toolkit, fields["toolkit"], host.ParseToolkit),
+		set(&p.Runtime, fields["runtime"], nvidia.ParseRuntime),
+		set(&p.Toolkit, fields["toolkit"], nvidia.ParseToolkit),
 		readEnv(p, fields["env"]),
 		readLibraries(p, fields["libraries"]),
 	)
 	if err != nil {
 		return nil, err
 	}
-	if p.LibrariesComplete, err = fields["libraries_complete"].Bool(); err != nil {
+	p.LibrariesComplete, err = fields["libraries_complete"].Bool()
+	if err != nil {
 		return nil, err
 	}
 	if p.CPULevel != 0 && p.Arch != "" && p.Arch != "amd64" {
 		return nil, fields["cpu_level"].Errorf("cpu_level is for x86-64, but arch is %s; leave it out", p.Arch)
 	}
-	p.Runtime = p.RuntimeOrDefault()
+	p.Runtime = nvidia.ImpliedRuntime(p)
 	return p, nil
 }
 
@@ -116,7 +120,7 @@ func readGPUs(p *host.Profile, node textfile.Node) error {
 	for _, item := range node.List() {
 		if !item.IsMap() {
 			var gpus []host.GPU
-			if err := set(&gpus, item, host.ParseGPUs); err != nil {
+			if err := set(&gpus, item, nvidia.ParseGPUs); err != nil {
 				return err
 			}
 			p.AddGPUs(gpus...)
@@ -126,16 +130,16 @@ func readGPUs(p *host.Profile, node textfile.Node) error {
 		if err != nil {
 			return err
 		}
-		var stated host.GPU
+		var stated nvidia.GPU
 		err = cmp.Or(
 			set(&stated.Name, fields["name"], host.ParseName),
-			set(&stated.SM, fields["compute_capability"], host.ParseComputeCapability),
-			set(&stated.Brand, fields["brand"], host.ParseBrand),
+			set(&stated.SM, fields["compute_capability"], nvidia.ParseComputeCapability),
+			set(&stated.Brand, fields["brand"], nvidia.ParseBrand),
 		)
 		if err != nil {
 			return err
 		}
-		gpu, err := host.CompleteGPU(stated)
+		gpu, err := nvidia.CompleteGPU(stated)
 		if err != nil {
 			return item.Errorf("%v", err)
 		}
@@ -162,7 +166,8 @@ func readLibrary(item textfile.Node) (host.Library, error) {
 	fields := map[string]textfile.Node{"soname": item}
 	var err error
 	if item.IsMap() {
-		if fields, err = item.Fields("soname", "path", "symbols"); err != nil {
+		fields, err = item.Fields("soname", "path", "symbols")
+		if err != nil {
 			return host.Library{}, err
 		}
 	}
@@ -171,7 +176,7 @@ func readLibrary(item textfile.Node) (host.Library, error) {
 		return host.Library{}, err
 	}
 	if library.Soname == "" {
-		return host.Library{}, item.Errorf(`a library needs its soname, such as "soname: %s"`, host.LibCUDA)
+		return host.Library{}, item.Errorf(`a library needs its soname, such as "soname: %s"`, nvidia.LibCUDA)
 	}
 	if fields["symbols"].IsSet() {
 		texts, err := fields["symbols"].Texts()
@@ -188,10 +193,10 @@ func readLibrary(item textfile.Node) (host.Library, error) {
 
 func parseSoname(text string) (string, error) {
 	if strings.ContainsAny(text, "/ \t\n") || !strings.Contains(text, ".so") {
-		return "", fmt.Errorf(`%q is not a soname such as %s; a file's place goes under "path"`, text, host.LibCUDA)
+		return "", fmt.Errorf(`%q is not a soname such as %s; a file's place goes under "path"`, text, nvidia.LibCUDA)
 	}
 	// The driver's libraries also go by the names of their link and their file, which no program asks for.
-	if d, known := host.FindDriverFile(text); known && !d.IsPrivate() && (text == host.Stem(text) || !host.VersionInName(text).IsZero()) {
+	if d, known := nvidia.FindDriverFile(text); known && !d.IsPrivate() && (text == soname.Stem(text) || !nvidia.DriverVersionInName(text).IsZero()) {
 		return d.Name, nil
 	}
 	return text, nil

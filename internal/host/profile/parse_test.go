@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
@@ -42,9 +43,9 @@ func profile(t testing.TB, text string) *host.Profile {
 func TestParseReadsEveryKey(t *testing.T) {
 	want := &host.Profile{
 		Name: "t4-535", Arch: "amd64", Kernel: "5.15.0", CPULevel: 3, PageSize: 4096,
-		Driver: nvidia.NewVersion(535, 10), GPUs: []host.GPU{{Name: "Tesla T4", SM: 75, Brand: "nvidia"}}, Runtime: host.RuntimeNVIDIA, Toolkit: nvidia.NewVersion(1, 17, 8),
+		Driver: version.New(535, 10), GPUs: []host.GPU{nvidia.GPU{Name: "Tesla T4", SM: 75, Brand: "nvidia"}}, Runtime: nvidia.RuntimeNVIDIA, Toolkit: version.New(1, 17, 8),
 		Env:       map[string]string{"NVIDIA_DRIVER_CAPABILITIES": "compute,utility"},
-		Libraries: []host.Library{{Soname: host.LibCUDA, Path: "/usr/lib/x86_64-linux-gnu/libcuda.so.535.10", Symbols: []string{"cuInit", "cuMemAlloc_v2"}}},
+		Libraries: []host.Library{{Soname: nvidia.LibCUDA, Path: "/usr/lib/x86_64-linux-gnu/libcuda.so.535.10", Symbols: []string{"cuInit", "cuMemAlloc_v2"}}},
 	}
 	if got := profile(t, fullProfile); !reflect.DeepEqual(got, want) || got.Driver.Minor() != 10 {
 		t.Errorf("got %+v\nwant %+v", got, want)

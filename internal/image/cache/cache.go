@@ -34,20 +34,23 @@ func DefaultDir() (string, error) {
 }
 
 // Cache is a folder of entries. The zero Cache holds nothing and stores nothing.
-type Cache struct{ Dir string }
+type Cache struct {
+	Dir     string
+	Version string // that of the [layer.Keeper] with which its packs are made
+}
 
 // layersDir is made by this package, so it is private whatever the mode of the folder above.
 func (c Cache) layersDir() string { return filepath.Join(c.Dir, "layers") }
 
 // An entry is its header, an encoded pack, and the CRC-32C of both.
-func header(d digest.Digest) string {
-	return "imgcheck layer " + layer.Version + " " + d.String() + "\n"
+func (c Cache) header(d digest.Digest) string {
+	return "imgcheck layer " + c.Version + " " + d.String() + "\n"
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (c Cache) path(d digest.Digest) string {
-	return filepath.Join(c.layersDir(), fmt.Sprintf("%s-%s.%s", d.Algorithm(), d.Encoded(), layer.Version))
+	return filepath.Join(c.layersDir(), fmt.Sprintf("%s-%s.%s", d.Algorithm(), d.Encoded(), c.Version))
 }
 
 // Get returns the pack of the layer with a valid digest, or nil.
@@ -64,7 +67,7 @@ func (c Cache) Get(d digest.Digest) *layer.Pack {
 	if err != nil {
 		return nil
 	}
-	pack, err := decode(d, data)
+	pack, err := c.decode(d, data)
 	if err != nil {
 		os.Remove(name)
 		return nil
@@ -77,9 +80,9 @@ func (c Cache) Get(d digest.Digest) *layer.Pack {
 	return pack
 }
 
-func decode(d digest.Digest, data []byte) (*layer.Pack, error) {
-	start, end := len(header(d)), len(data)-crc32.Size
-	if end < start || string(data[:start]) != header(d) || crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {
+func (c Cache) decode(d digest.Digest, data []byte) (*layer.Pack, error) {
+	start, end := len(c.header(d)), len(data)-crc32.Size
+	if end < start || string(data[:start]) != c.header(d) || crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {
 		return nil, errors.New("the entry is damaged")
 	}
 	return layer.Decode(data[start:end])
@@ -98,7 +101,7 @@ func (c Cache) Put(d digest.Digest, pack *layer.Pack) error {
 		return err
 	}
 	// No sync: after a crash, the checksum tells.
-	err = errors.Join(encode(temp, d, pack), temp.Close())
+	err = errors.Join(c.encode(temp, d, pack), temp.Close())
 	if err == nil {
 		err = os.Rename(temp.Name(), c.path(d))
 	}
@@ -108,10 +111,10 @@ func (c Cache) Put(d digest.Digest, pack *layer.Pack) error {
 	return err
 }
 
-func encode(w io.Writer, d digest.Digest, pack *layer.Pack) error {
+func (c Cache) encode(w io.Writer, d digest.Digest, pack *layer.Pack) error {
 	sum := crc32.New(castagnoli)
 	buffered := bufio.NewWriterSize(io.MultiWriter(w, sum), 256<<10)
-	if _, err := buffered.WriteString(header(d)); err != nil {
+	if _, err := buffered.WriteString(c.header(d)); err != nil {
 		return err
 	}
 	if err := pack.Encode(buffered); err != nil {

@@ -26,7 +26,7 @@ func somePack(tb testing.TB) *layer.Pack {
 	must(tb, w.WriteHeader(&tar.Header{Name: "a.sh", Size: 2}))
 	_, err := w.Write([]byte("ls"))
 	must(tb, errors.Join(err, w.Close()))
-	pack, err := layer.Scan(tb.Context(), layer.Stream{Body: &data}, layer.NewBudget(layer.Limits{UnpackedBytes: 1 << 20, Files: 9, PathLength: 99, FactBytes: 1 << 20}))
+	pack, err := layer.Scan(tb.Context(), layer.Stream{Body: &data}, layer.NewBudget(layer.Limits{UnpackedBytes: 1 << 20, Files: 9, PathLength: 99, FactBytes: 1 << 20}, layer.NewKeeper(nil)))
 	must(tb, err)
 	return pack
 }
@@ -41,7 +41,7 @@ func must(tb testing.TB, err error) {
 var one, two, three = digest.FromString("1"), digest.FromString("2"), digest.FromString("3")
 
 func TestEntriesArePrivate(t *testing.T) {
-	c := Cache{t.TempDir()}
+	c := Cache{t.TempDir(), "v1"}
 	must(t, c.Put(one, somePack(t)))
 	if c.Get(one) == nil || c.Get(two) != nil {
 		t.Error("only what was put should be there")
@@ -54,7 +54,7 @@ func TestEntriesArePrivate(t *testing.T) {
 }
 
 func TestAnyDamageIsAMissAndHeals(t *testing.T) {
-	c := Cache{t.TempDir()}
+	c := Cache{t.TempDir(), "v1"}
 	must(t, c.Put(one, somePack(t)))
 	sound, err := os.ReadFile(c.path(one))
 	must(t, err)
@@ -78,7 +78,7 @@ func TestAnyDamageIsAMissAndHeals(t *testing.T) {
 }
 
 func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
-	c, pack := Cache{t.TempDir()}, somePack(t)
+	c, pack := Cache{t.TempDir(), "v1"}, somePack(t)
 	must(t, c.Put(one, pack))
 	var wg sync.WaitGroup
 	for range 4 {
@@ -97,7 +97,7 @@ func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
 }
 
 func TestAFailedWriteLeavesNothing(t *testing.T) {
-	c := Cache{t.TempDir()}
+	c := Cache{t.TempDir(), "v1"}
 	must(t, os.MkdirAll(filepath.Join(c.path(one), "in the way"), 0o700))
 	if c.Put(one, somePack(t)) == nil || c.Get(one) != nil {
 		t.Error("a folder passed for an entry")
@@ -108,7 +108,7 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 }
 
 func TestPrune(t *testing.T) {
-	c := Cache{t.TempDir()}
+	c := Cache{t.TempDir(), "v1"}
 	age := func(name string, days time.Duration) {
 		then := time.Now().Add(-days * 24 * time.Hour)
 		must(t, os.Chtimes(name, then, then))
@@ -154,18 +154,19 @@ func FuzzEntry(f *testing.F) {
 	must(f, somePack(f).Encode(&sound))
 	f.Add(sound.Bytes())
 	f.Fuzz(func(t *testing.T, body []byte) {
-		entry := append([]byte(header(one)), body...)
+		var c Cache
+		entry := append([]byte(c.header(one)), body...)
 		entry = binary.BigEndian.AppendUint32(entry, crc32.Checksum(entry, castagnoli))
-		if _, err := decode(two, entry); err == nil {
+		if _, err := c.decode(two, entry); err == nil {
 			t.Error("accepted another layer's entry")
 		}
-		pack, err := decode(one, entry)
+		pack, err := c.decode(one, entry)
 		if err != nil {
 			return
 		}
 		var again bytes.Buffer
-		must(t, encode(&again, one, pack))
-		if _, err := decode(one, again.Bytes()); err != nil {
+		must(t, c.encode(&again, one, pack))
+		if _, err := c.decode(one, again.Bytes()); err != nil {
 			t.Errorf("an entry that was accepted cannot be stored again: %v", err)
 		}
 	})

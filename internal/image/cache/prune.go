@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/imgcheck/imgcheck/internal/image/layer"
 )
 
 const (
@@ -52,13 +50,13 @@ func (c Cache) list() ([]fs.FileInfo, error) {
 	return files, nil
 }
 
-func isCurrent(file fs.FileInfo) bool { return strings.HasSuffix(file.Name(), "."+layer.Version) }
+func (c Cache) isCurrent(file fs.FileInfo) bool { return strings.HasSuffix(file.Name(), "."+c.Version) }
 
 // Info returns the entries that this version of imgcheck can use, and those that it cannot.
 func (c Cache) Info() (current, other Usage, err error) {
 	files, err := c.list()
 	for _, file := range files {
-		if isCurrent(file) {
+		if c.isCurrent(file) {
 			current.add(file)
 		} else {
 			other.add(file)
@@ -78,7 +76,7 @@ type Policy struct {
 func (c Cache) Prune(keep Policy) (removed, kept Usage, err error) {
 	files, err := c.list()
 	for _, file := range files {
-		wanted := (isCurrent(file) || keep.OtherVersions) && !file.ModTime().Before(keep.UsedSince)
+		wanted := (c.isCurrent(file) || keep.OtherVersions) && !file.ModTime().Before(keep.UsedSince)
 		fits := keep.Bytes > 0 && kept.Bytes+file.Size() <= keep.Bytes
 		if strings.HasPrefix(file.Name(), tempPrefix) {
 			if time.Since(file.ModTime()) < abandonedAfter {

@@ -17,7 +17,8 @@ type File struct {
 	Size     int64
 	Link     string // the target of a symbolic link
 	UID, GID int
-	Layer    int // index in Image.Layers, or -1 for what is put there at run time
+	Layer    int  // index in Image.Layers, or -1 for what is put there at run time
+	FromHost bool // the container runtime puts it there
 	// RewrittenIn is the last layer that put other content in place of a lower
 	// layer's file, or 0 if none did. A change of owner or mode does not count.
 	RewrittenIn int
@@ -165,4 +166,10 @@ func (f *File) records() []pkgdb.Record { return f.load(KindRecords).Records }
 // SameFile reports whether a and b are one file or hard links to one content.
 func SameFile(a, b *File) bool {
 	return a == b || a != nil && b != nil && a.inode != nil && a.inode == b.inode
+}
+
+// A Keep names text files whose content a later step reads. Images hold secrets and facts are cached, so no other text is kept.
+type Keep struct {
+	Patterns []string // of [path.Match], each for as many of a path's last elements as it has: "*.sh", "etc/profile.d/*"
+	Lines    string   // a regular expression that picks the lines to keep; "" for all
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/image/pkgdb"
 )
@@ -195,4 +196,15 @@ func (o *owners) add(tree *Tree, in pkgdb.Installed) {
 			take(f, pkgdb.UnknownSize)
 		}
 	}
+}
+
+// IsAuthors tells whether a file was built, copied in or installed from a local path by the image's author.
+func (i *Image) IsAuthors(f *File) bool {
+	if owner := i.Owner(f); owner != nil {
+		return owner.Local
+	}
+	// No database lists the unpacked packages in a package manager's cache, nor the modules of a Python that was built in place.
+	prefix, rest, _ := strings.Cut(f.Path, "/pkgs/")
+	inCache := strings.Contains(rest, "/") && i.Tree.IsDir(prefix+"/conda-meta") || strings.Contains(f.Path, "/.cache/")
+	return !f.FromHost && !inCache && !strings.Contains(f.Path, "/lib-dynload/")
 }

@@ -31,3 +31,9 @@ func IsWithin(name, dir string) bool {
 	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
 	return ok && (rest == "" || rest[0] == '/')
 }
+
+// Exists reports whether name leads to a file or a folder.
+func (t *Tree) Exists(name string) bool {
+	_, err := t.Stat(name)
+	return err == nil
+}

@@ -171,7 +171,7 @@ func (b *builder) read(e *entry, content io.Reader) error {
 	}
 
 	c := &facts.Content{Head: keptHead(e, head)}
-	r := reducerFor(e.path, head)
+	r := b.budget.keeper.reducerFor(e.path, head)
 	if e.size > r.limit {
 		if r.vital {
 			return b.store(b.reserve(e), c, fmt.Sprintf("it is larger than %s", FormatSize(r.limit)))

@@ -122,3 +122,11 @@ func (w *dirWalker) unreadable(e entry, err error) error {
 	w.place(w.reserve(&e), item{problem: fs.ErrPermission.Error()}, nil)
 	return w.add(e, nil)
 }
+
+func set(members ...string) map[string]bool {
+	s := make(map[string]bool, len(members))
+	for _, m := range members {
+		s[m] = true
+	}
+	return s
+}

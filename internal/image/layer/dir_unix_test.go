@@ -24,7 +24,7 @@ func TestScanDirStaysInsideAndNeverBlocks(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	budget := NewBudget(roomy)
+	budget := NewBudget(roomy, keeper)
 	pack, err := ScanDir(t.Context(), root, budget)
 	if err != nil {
 		t.Fatal(err)

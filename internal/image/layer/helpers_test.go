@@ -59,7 +59,7 @@ func encoded(tb testing.TB, p *Pack) []byte {
 // tryImage scans layers, sends each through its encoding, and merges them.
 func tryImage(tb testing.TB, limits Limits, layers ...[]byte) (*facts.Image, error) {
 	tb.Helper()
-	budget := NewBudget(limits)
+	budget := NewBudget(limits, keeper)
 	var packs []*Pack
 	for _, data := range layers {
 		pack, err := scanBytes(tb, data, budget)
@@ -116,3 +116,8 @@ func wantError(tb testing.TB, err error, words string) {
 		tb.Errorf("got error %v, want one with %q", err, words)
 	}
 }
+
+var keeper = NewKeeper([]facts.Keep{
+	{Patterns: []string{"*.env", "etc/environment"}, Lines: `^(export )?LD_`},
+	{Patterns: []string{"*.sh", "activate", "*.pth"}},
+})

@@ -2,12 +2,15 @@ package layer
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/pkgdb"
 	"github.com/imgcheck/imgcheck/internal/image/pyscan"
@@ -33,8 +36,39 @@ type reducer struct {
 	vital bool
 }
 
+// A Keeper knows which files' text to keep.
+type Keeper struct {
+	// Version names all that decides a pack's content, beside the layer's bytes.
+	Version string
+	texts   []keptText
+}
+
+type keptText struct {
+	patterns []string
+	reducer  reducer
+}
+
+// systemFiles are read by the loader, the container runtime and the inventory.
+var systemFiles = facts.Keep{Patterns: []string{
+	"ld.so.conf", "ld.so.conf.d/*", "ld.so.preload", "ld-musl-*.path", "os-release", "debian_version", "alpine-release",
+}}
+
+// NewKeeper returns a Keeper of the system's files and of the given ones. Of several that name a file, the first counts.
+func NewKeeper(keep []facts.Keep) *Keeper {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", keep))
+	k := &Keeper{Version: fmt.Sprintf("v%d.%d.%d.%d.%x", formatVersion, elfscan.Version, pyscan.Version, pkgdb.Version, sum[:4])}
+	for _, one := range append([]facts.Keep{systemFiles}, keep...) {
+		r := text(maxScript, ifText)
+		if one.Lines != "" {
+			r = text(maxConfig, linesMatching(regexp.MustCompile(one.Lines)))
+		}
+		k.texts = append(k.texts, keptText{one.Patterns, r})
+	}
+	return k
+}
+
 // reducerFor returns a reducer with a zero limit for a file that need not be read.
-func reducerFor(name string, head []byte) reducer {
+func (k *Keeper) reducerFor(name string, head []byte) reducer {
 	dir, base := path.Split(name)
 	ext := path.Ext(base)
 	if parse, limit := pkgdb.ParserFor(name); parse != nil {
@@ -59,48 +93,35 @@ func reducerFor(name string, head []byte) reducer {
 			return reducer{}
 		}
 		return text(maxScript, bytes.Clone)
-	case ext == ".env" || strings.HasPrefix(base, ".env.") || name == "/etc/environment":
-		return text(maxConfig, linesMatching(loaderSetting))
-	case shellExtensions[ext] || shellNames[base] || dir == "/etc/profile.d/":
-		return text(maxScript, bytes.Clone)
 	case base == "ld.so.cache":
 		return text(maxLDCache, bytes.Clone)
 	case base == "passwd" && strings.HasSuffix(dir, "/etc/"), base == "group" && strings.HasSuffix(dir, "/etc/"):
 		return text(maxScript, func(data []byte) []byte { return passwordField.ReplaceAll(data, []byte("$1:x:")) })
-	case ext == ".pth": // Python's path files, and also PyTorch's checkpoints
-		return text(maxConfig, ifText)
-	case configExtensions[ext] || configNames[base] || strings.HasSuffix(dir, "/ld.so.conf.d/"),
-		strings.HasPrefix(base, "ld-musl-") && ext == ".path",
-		strings.HasPrefix(base, "version.") && (ext == ".json" || ext == ".txt") && strings.Contains(dir, "/cuda"):
-		return text(maxScript, bytes.Clone)
-	case (ext == ".conf" || ext == ".ini") && strings.Contains(name, "supervisor"):
-		return text(maxConfig, linesMatching(supervisorSetting))
-	case ext == ".conf":
+	}
+	for _, kept := range k.texts {
+		if slices.ContainsFunc(kept.patterns, func(pattern string) bool { return endMatches(pattern, name) }) {
+			return kept.reducer
+		}
+	}
+	if ext == ".conf" {
 		return text(maxConfig, ifFolderList) // a link in ld.so.conf.d may lead anywhere
 	}
 	return reducer{}
 }
 
-func set(members ...string) map[string]bool {
-	s := make(map[string]bool, len(members))
-	for _, m := range members {
-		s[m] = true
+// endMatches compares a pattern with as many of a path's last elements as it has.
+func endMatches(pattern, name string) bool {
+	start := len(name)
+	for range 1 + strings.Count(pattern, "/") {
+		start = max(strings.LastIndexByte(name[:start], '/'), 0)
 	}
-	return s
+	matches, _ := path.Match(pattern, name[start+1:])
+	return matches
 }
 
 var (
-	shellExtensions = set(".sh", ".bash", ".envsh", ".bashrc", ".profile")
-	shellNames      = set("profile", "bashrc", ".bash_profile", ".bash_login", "bash_env", ".bash_env", "activate", "shinit", "shinit_v2")
-
-	configExtensions = set(".egg-link", "._pth")
-	configNames      = set("pyvenv.cfg", "ld.so.conf", "ld.so.preload", "os-release", "debian_version", "alpine-release",
-		"jvm.cfg", "config.pbtxt", "entry_points.txt")
-
-	otherLanguage     = regexp.MustCompile(`[/ ](perl|node|ruby|php|lua|tclsh|wish|[gm]?awk|sed|make|Rscript)[\d.]*(\s|$)`)
-	loaderSetting     = regexp.MustCompile(`^\s*(export\s+)?(LD_\w+|PATH|PYTHON\w*)=`)
-	supervisorSetting = regexp.MustCompile(`^(\[[^\]]*\]|(command|directory|files|autostart)\s*=)`)
-	passwordField     = regexp.MustCompile(`(?m)^([^:\n]*):[^:\n]*:`)
+	otherLanguage = regexp.MustCompile(`[/ ](perl|node|ruby|php|lua|tclsh|wish|[gm]?awk|sed|make|Rscript)[\d.]*(\s|$)`)
+	passwordField = regexp.MustCompile(`(?m)^([^:\n]*):[^:\n]*:`)
 )
 
 // text keeps what filter makes of a file, unless that is nil.

@@ -61,7 +61,7 @@ func TestSecretsAreNotKept(t *testing.T) {
 		"s/a.dist-info/direct_url.json="+`{"url": "https://u:`+secret+`@host/a.whl"}`,
 		"s/a.dist-info/METADATA=Name: a\nRequires-Dist: b @ https://"+secret+"@host/b",
 		"conda-meta/a.json="+`{"name": "a", "url": "https://host/t/`+secret+`/a"}`,
-	), NewBudget(roomy))
+	), NewBudget(roomy, keeper))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,7 +73,7 @@ func TestSecretsAreNotKept(t *testing.T) {
 		}
 		kept = append(kept, data...)
 	}
-	if !bytes.Contains(kept, []byte("[program:a]")) || bytes.Contains(kept, []byte(secret)) {
+	if !bytes.Contains(kept, []byte("root:x:0:0")) || bytes.Contains(kept, []byte(secret)) {
 		t.Errorf("kept: %q", kept)
 	}
 }

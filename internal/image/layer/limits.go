@@ -37,6 +37,7 @@ const (
 
 // A Budget counts what the layers of one image have used, from several goroutines.
 type Budget struct {
+	keeper *Keeper
 	limits Limits
 
 	// Files are charged by their stated size, against the stated size of the layers.
@@ -48,7 +49,7 @@ type Budget struct {
 }
 
 // NewBudget returns the budget for one image.
-func NewBudget(limits Limits) *Budget { return &Budget{limits: limits} }
+func NewBudget(limits Limits, keeper *Keeper) *Budget { return &Budget{limits: limits, keeper: keeper} }
 
 // Expect announces a layer of the given size, as stored. It must come before [Scan] or [Budget.Admit].
 func (b *Budget) Expect(size int64) {

@@ -55,7 +55,7 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 			}
 			*f = *target
 			f.Path, f.Layer, f.RewrittenIn = e.path, index, 0
-			if wasPassedOver(target, e.path) {
+			if m.budget.keeper.wasPassedOver(target, e.path) {
 				m.problems = append(m.problems, problem{f, "the content went by under another name, to which this is a hard link"})
 			}
 		case create:
@@ -85,8 +85,8 @@ func (m *merger) apply(ctx context.Context, index int, p *Pack) error {
 }
 
 // wasPassedOver reports whether a file's content would have been kept under this name, and was not under its own.
-func wasPassedOver(f *facts.File, name string) bool {
-	if f.Size == 0 || !f.Mode.IsRegular() || f.IsELF() || reducerFor(name, nil).limit == 0 || reducerFor(f.Path, nil).limit > 0 {
+func (k *Keeper) wasPassedOver(f *facts.File, name string) bool {
+	if f.Size == 0 || !f.Mode.IsRegular() || f.IsELF() || k.reducerFor(name, nil).limit == 0 || k.reducerFor(f.Path, nil).limit > 0 {
 		return false
 	}
 	return !isScript(f.Head())

@@ -15,14 +15,10 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/wire"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/pkgdb"
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
 )
 
 // formatVersion changes with the encoding of a pack, and with what is kept of a file.
-const formatVersion = 2
-
-// Version names all that decides a pack's content, beside the layer's bytes.
-var Version = fmt.Sprintf("v%d.%d.%d.%d", formatVersion, elfscan.Version, pyscan.Version, pkgdb.Version)
+const formatVersion = 3
 
 // Pack is what is kept of one layer. It is a [facts.Store].
 type Pack struct {

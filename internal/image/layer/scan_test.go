@@ -49,7 +49,7 @@ func TestEveryCompressionGivesTheSameFacts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var raw, unpacked bytes.Buffer
-			budget := NewBudget(roomy)
+			budget := NewBudget(roomy, keeper)
 			pack, err := Scan(t.Context(), Stream{Body: iotest.HalfReader(bytes.NewReader(data)), Raw: &raw, Unpacked: &unpacked}, budget)
 			if err != nil {
 				t.Fatal(err)
@@ -93,7 +93,7 @@ func TestCorruptLayers(t *testing.T) {
 		"tar cut in an ELF":   object[:900],
 		"not tar":             bytes.Repeat([]byte("text\n"), 200),
 	} {
-		if _, err := scanBytes(t, data, NewBudget(roomy)); !errors.Is(err, ErrCorrupt) {
+		if _, err := scanBytes(t, data, NewBudget(roomy, keeper)); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -105,7 +105,7 @@ func TestCorruptLayers(t *testing.T) {
 
 func TestCompressionsThatAreNotRead(t *testing.T) {
 	for data, want := range map[string]string{"\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00": "--long=27"} {
-		_, err := scanBytes(t, []byte(data), NewBudget(roomy))
+		_, err := scanBytes(t, []byte(data), NewBudget(roomy, keeper))
 		wantError(t, err, want)
 	}
 }
@@ -114,7 +114,7 @@ func TestAFailedDownloadIsNotCalledCorrupt(t *testing.T) {
 	failure := fmt.Errorf("connection lost: %w", io.ErrUnexpectedEOF)
 	for _, data := range [][]byte{bulky(t), gzipped(bulky(t)), compress(bulky(t))} {
 		body := io.MultiReader(bytes.NewReader(data[:len(data)/2]), iotest.ErrReader(failure))
-		if _, err := Scan(t.Context(), Stream{Body: body}, NewBudget(roomy)); !errors.Is(err, failure) || errors.Is(err, ErrCorrupt) {
+		if _, err := Scan(t.Context(), Stream{Body: body}, NewBudget(roomy, keeper)); !errors.Is(err, failure) || errors.Is(err, ErrCorrupt) {
 			t.Error(err)
 		}
 	}
@@ -128,7 +128,7 @@ func TestCancellationEndsAStalledScan(t *testing.T) {
 		_, _ = out.Write(data[:len(data)/2])
 		cancel()
 	}()
-	if _, err := Scan(ctx, Stream{Body: in, Interrupt: func() { in.Close() }}, NewBudget(roomy)); !errors.Is(err, context.Canceled) {
+	if _, err := Scan(ctx, Stream{Body: in, Interrupt: func() { in.Close() }}, NewBudget(roomy, keeper)); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }
@@ -166,7 +166,7 @@ func linkChain(tb testing.TB, target string, files int) []byte {
 
 func TestAllowancesAreTheImagesAndNotEachLayers(t *testing.T) {
 	pack := &Pack{unpacked: 3 << 30}
-	budget := NewBudget(roomy)
+	budget := NewBudget(roomy, keeper)
 	budget.Expect(1 << 20)
 	if err := budget.Admit(pack); err != nil {
 		t.Fatal(err)
@@ -190,7 +190,7 @@ func TestBytesThatAreParsedGetTheSmallerAllowance(t *testing.T) {
 }
 
 func TestTheRatioHoldsForAnArchiveOfLayers(t *testing.T) {
-	z, err := NewBudget(roomy).Decompress(Zstd, bytes.NewReader(bytes.Repeat(compress(make([]byte, 1<<20)), 5<<10)))
+	z, err := NewBudget(roomy, keeper).Decompress(Zstd, bytes.NewReader(bytes.Repeat(compress(make([]byte, 1<<20)), 5<<10)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -200,7 +200,7 @@ func TestTheRatioHoldsForAnArchiveOfLayers(t *testing.T) {
 }
 
 func TestACachedPackCostsWhatItsScanDid(t *testing.T) {
-	scanned, admitted := NewBudget(roomy), NewBudget(roomy)
+	scanned, admitted := NewBudget(roomy, keeper), NewBudget(roomy, keeper)
 	pack, err := scanBytes(t, seedLayer(t), scanned)
 	if err == nil {
 		pack, err = Decode(encoded(t, pack))
@@ -241,7 +241,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestUndecodableFactsAreReported(t *testing.T) {
-	budget := NewBudget(roomy)
+	budget := NewBudget(roomy, keeper)
 	pack, err := scanBytes(t, tarOf(t, "a="+library(t, "soname a")), budget)
 	if err != nil {
 		t.Fatal(err)
@@ -260,7 +260,7 @@ var tight = Limits{UnpackedBytes: 1 << 22, CompressionRatio: 200, Files: 1000, P
 
 // exercise merges a pack over itself and asks for every fact.
 func exercise(t *testing.T, pack *Pack) {
-	tree, _, err := Merge(t.Context(), []*Pack{pack, pack}, NewBudget(tight))
+	tree, _, err := Merge(t.Context(), []*Pack{pack, pack}, NewBudget(tight, keeper))
 	if err != nil {
 		return
 	}
@@ -288,7 +288,7 @@ func FuzzScan(f *testing.F) {
 	f.Add(gzipped(seedLayer(f)))
 	f.Add(compress(seedLayer(f)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		pack, err := scanBytes(t, data, NewBudget(tight))
+		pack, err := scanBytes(t, data, NewBudget(tight, keeper))
 		if err != nil {
 			return
 		}
@@ -311,7 +311,7 @@ func FuzzMerge(f *testing.F) {
 			return // tar's writer would refuse it
 		}
 		for _, data := range layersOf(t, spec) {
-			if pack, err := scanBytes(t, data, NewBudget(tight)); err == nil {
+			if pack, err := scanBytes(t, data, NewBudget(tight, keeper)); err == nil {
 				exercise(t, pack)
 			}
 		}
@@ -321,7 +321,7 @@ func FuzzMerge(f *testing.F) {
 
 // FuzzDecode damages a cache entry beneath its compression, as well as above.
 func FuzzDecode(f *testing.F) {
-	seed, err := scanBytes(f, seedLayer(f), NewBudget(tight))
+	seed, err := scanBytes(f, seedLayer(f), NewBudget(tight, keeper))
 	if err != nil {
 		f.Fatal(err)
 	}

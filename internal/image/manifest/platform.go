@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/base/arch"
 )
 
 // Platform is spelled as Go and OCI do. The baseline variant, such as arm64's v8, is empty.
@@ -24,16 +26,9 @@ func ParsePlatform(s string) (Platform, error) {
 	return normalize(parts[0], parts[1], strings.Join(parts[2:], "")), nil
 }
 
-func normalize(os, arch, variant string) Platform {
-	p := Platform{cmp.Or(strings.ToLower(os), "linux"), strings.ToLower(arch), strings.ToLower(variant)}
-	switch p.Arch {
-	case "x86_64", "x86-64":
-		p.Arch = "amd64"
-	case "aarch64":
-		p.Arch = "arm64"
-	case "i386":
-		p.Arch = "386"
-	}
+func normalize(os, architecture, variant string) Platform {
+	p := Platform{cmp.Or(strings.ToLower(os), "linux"), strings.ToLower(architecture), strings.ToLower(variant)}
+	p.Arch = cmp.Or(arch.Named(p.Arch).Name, p.Arch)
 	if p.level() == (Platform{Arch: p.Arch}).level() && p.Arch != "arm" {
 		p.Variant = ""
 	}

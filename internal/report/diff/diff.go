@@ -26,7 +26,7 @@ type Side struct {
 // Examine checks an image with run, and takes its inventory while it is open.
 func Examine(ctx context.Context, req check.Request, run func(context.Context, check.Request) (*report.Report, error)) (*Side, error) {
 	side := &Side{inventories: map[string]*inventory.Inventory{}}
-	req.Rules.ListLoaded = true
+	req.ListLoaded = true
 	req.Visit = func(img *facts.Image, results []rules.Result) {
 		taken := inventory.Take(img, check.KnownLoaded(results))
 		for _, result := range results {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/arch"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
@@ -120,7 +120,7 @@ func (inv *Inventory) add(components []nvidia.Component, loaded bool) {
 
 // isNative leaves out what a toolkit holds for other machines.
 func isNative(f *facts.File, img *facts.Image) bool {
-	machine := host.Machine(host.ArchOf(img))
+	machine := arch.OfPlatform(img.Platform).Machine
 	return !f.Summary().Damaged && (machine == elf.EM_NONE || f.Summary().Machine == machine)
 }
 

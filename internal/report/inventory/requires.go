@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
-	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
@@ -58,11 +58,11 @@ type GPU struct {
 
 // A highest tracks the highest version seen, and the file that needs it.
 type highest struct {
-	version nvidia.Version
+	version version.Version
 	path    string
 }
 
-func (h *highest) raise(version nvidia.Version, path string) {
+func (h *highest) raise(version version.Version, path string) {
 	if version.Compare(h.version) > 0 {
 		*h = highest{version, path}
 	}
@@ -87,15 +87,14 @@ func (inv *Inventory) requireSystem(objects []*facts.File) {
 			family, number, _ := strings.Cut(need.Name, "_")
 			// The C library's parts need each other's newest nodes, whatever the application does.
 			if h := nodes[family]; h != nil && !need.Weak && !isPartOfGlibc(object) {
-				version, _ := nvidia.ParseVersion(number)
-				h.raise(version, f.Path)
+				needed, _ := version.Parse(number)
+				h.raise(needed, f.Path)
 			}
 		}
-		version, _ := nvidia.ParseVersion(object.MinKernel)
-		kernel.raise(version, f.Path)
+		kernel.raise(version.Leading(object.MinKernel), f.Path)
 		// The loader takes a file under glibc-hwcaps only where the CPU allows.
 		if object.CPULevel > 0 && !strings.Contains(f.Path, "/glibc-hwcaps/") {
-			level.raise(nvidia.NewVersion(object.CPULevel), f.Path)
+			level.raise(version.New(object.CPULevel), f.Path)
 		}
 	}
 	r := &inv.Requires
@@ -112,7 +111,7 @@ func isPartOfGlibc(object *elfscan.Object) bool {
 
 func (inv *Inventory) requireOfHook(env []string) {
 	inv.Requires.NVIDIARequire = map[string]string{}
-	for _, requirement := range host.Requirements(env) {
+	for _, requirement := range nvidia.Requirements(env) {
 		if requirement.Expression != "" {
 			inv.Requires.NVIDIARequire[requirement.Variable] = requirement.Expression
 		}
@@ -150,8 +149,7 @@ func (inv *Inventory) requireGPU(img *facts.Image, stack []nvidia.Component) {
 	// A packaged extension may serve one feature on a few GPUs, so it limits
 	// them only in an image that has nothing else.
 	essential := slices.DeleteFunc(slices.Clone(stack), func(c nvidia.Component) bool {
-		owner := img.Owner(c.File)
-		return c.Library.Role == "" && owner != nil && !owner.Local
+		return c.Library.Role == "" && !img.IsAuthors(c.File)
 	})
 	if len(essential) == 0 {
 		essential = stack
@@ -194,20 +192,19 @@ func (inv *Inventory) runsOn(architecture nvidia.Architecture, stack []nvidia.Co
 		if c.Library.Role == nvidia.NVIDIA {
 			continue
 		}
-		if s.Fit.Zstd() > 0 {
-			driver.raise(nvidia.ZstdDriver(), c.File.Path)
+		ptx := s.Fit.PTXFloor(version.Version{})
+		gpu.JIT = gpu.JIT || ptx.Count > 0
+		if ptx.Driver.IsZero() {
+			inv.notChecked("the driver for PTX ISA %s, which imgcheck's tables do not have", nvidia.PTXVersion(ptx.PTX))
 		}
-		if count, newest := s.Fit.PTXAbove(nvidia.Version{}); count > 0 {
-			gpu.JIT = true
-			release, known := nvidia.ReleaseForPTX(nvidia.PTXVersion(newest))
-			if !known {
-				inv.notChecked("the driver for PTX ISA %s, which imgcheck's tables do not have", nvidia.PTXVersion(newest))
+		for _, floor := range []nvidia.Floor{s.Fit.ZstdFloor(), ptx} {
+			if floor.Count > 0 {
+				driver.raise(floor.Driver, c.File.Path)
 			}
-			driver.raise(release.Driver, c.File.Path)
 		}
 	}
 	if architecture.First > driver.version.Major() {
-		driver = highest{nvidia.NewVersion(architecture.First), stack[0].File.Path}
+		driver = highest{version.New(architecture.First), stack[0].File.Path}
 	}
 	if architecture.Last > 0 {
 		gpu.LastDriver = fmt.Sprint(architecture.Last)

@@ -11,6 +11,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/gpu/vendors"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
@@ -51,7 +52,8 @@ type Library struct {
 // would start from img, with env set at deploy time. A name without a slash
 // is looked for in the working folder and then on PATH.
 func Resolve(img *facts.Image, profile *host.Profile, name string, env []string) (*Result, error) {
-	c := host.Start(img, img.Tree, profile, env)
+	c := vendors.All.Container(img, img.Tree, profile, env)
+	c.Start()
 	cwd := path.Join("/", img.Config.WorkingDir)
 	at, err := locate(c, cwd, name)
 	if err != nil {
@@ -66,7 +68,7 @@ func Resolve(img *facts.Image, profile *host.Profile, name string, env []string)
 	}
 	r := &Result{
 		Schema: schema, Path: at, Undefined: []string{}, Problems: []string{}, root: load.Root,
-		Libraries:  libraries(c, load),
+		Libraries:  libraries(load),
 		NotChecked: append([]string{}, img.NotChecked...),
 	}
 	listed := map[string]bool{}
@@ -92,7 +94,7 @@ func locate(c *host.Container, cwd, name string) (string, error) {
 		candidates = []string{path.Join(cwd, name)}
 	}
 	if !strings.Contains(name, "/") {
-		for dir := range strings.SplitSeq(c.Getenv("PATH"), ":") {
+		for dir := range strings.SplitSeq(c.Env.Get("PATH"), ":") {
 			candidates = append(candidates, path.Join("/", dir, name))
 		}
 	}
@@ -135,7 +137,7 @@ func refusal(at string, f ldso.Failure) error {
 }
 
 // libraries lists what was loaded, and puts each need that was not met where the loader came to it.
-func libraries(c *host.Container, load *ldso.Load) []Library {
+func libraries(load *ldso.Load) []Library {
 	type need struct {
 		by   *ldso.Object
 		name string
@@ -160,7 +162,7 @@ func libraries(c *host.Container, load *ldso.Load) []Library {
 		if !listed[o] {
 			listed[o] = true
 			list = append(list, Library{
-				Soname: name, Path: &o.Path, NeededBy: parent.Path, FoundBy: o.FoundBy, FromHost: c.FromHost(o.File), parent: parent, object: o,
+				Soname: name, Path: &o.Path, NeededBy: parent.Path, FoundBy: o.FoundBy, FromHost: o.File.FromHost, parent: parent, object: o,
 			})
 		}
 	}

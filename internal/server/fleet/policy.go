@@ -9,7 +9,6 @@ import (
 	"github.com/imgcheck/imgcheck/internal/check/config"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
-	"github.com/imgcheck/imgcheck/rules"
 )
 
 // Policy is what holds for every image beside the hosts.
@@ -27,7 +26,7 @@ func (p Policy) parse() (*config.Config, error) {
 	c.FailOn = cmp.Or(p.FailOn, c.FailOn, report.FailOnError)
 	aboutOneImage := len(c.Entries)+len(c.Imports)+len(c.HostPaths)+len(c.Hosts) > 0 || c.Entrypoint != nil || c.Command != nil ||
 		c.Platform+c.WorkDir+c.Dockerfile+c.Baseline != "" || c.Strict ||
-		slices.ContainsFunc(c.Mounts, func(m config.Mount) bool { return m.Dir != "" })
+		slices.ContainsFunc(c.Mounts, func(m host.Mount) bool { return m.Dir != "" })
 	if aboutOneImage {
 		return nil, fmt.Errorf("%s: the service applies it to every image, so it may hold only ignores, fail_on, env, and mounts without a folder", p.ConfigName)
 	}
@@ -36,12 +35,8 @@ func (p Policy) parse() (*config.Config, error) {
 
 // Request describes a check against the hosts with the given names. The caller adds the image.
 func (f *Fleet) Request(hosts []string) check.Request {
-	request := check.Request{
+	return check.Request{
 		Hosts:  slices.DeleteFunc(slices.Clone(f.Hosts), func(h *host.Profile) bool { return !slices.Contains(hosts, h.Name) }),
-		FailOn: f.config.FailOn, Ignores: f.config.Ignores, Rules: rules.Options{Env: f.config.Env}, GPUCode: true,
+		FailOn: f.config.FailOn, Ignores: f.config.Ignores, Deployment: f.config.Deployment, GPUCode: true,
 	}
-	for _, mount := range f.config.Mounts {
-		request.Rules.Mounts = append(request.Rules.Mounts, rules.Mount{Path: mount.Path})
-	}
-	return request
 }

@@ -1,38 +1,43 @@
 package graph
 
 import (
+	"path"
 	"slices"
 
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
-// A Load is the start of a program, or one dlopen in it.
+// A Load is what the loader made of an edge: the start of a program, or one dlopen in it.
 type Load struct {
 	*ldso.Load
-	Reach     Reach
-	Extension bool       // it is the import of a Python extension module
+	Edge      *Edge
+	Name      string     // as it was asked for
 	Custom    bool       // the file is the application's own, not a package's
 	InUse     bool       // the file is part of a Python package that the process imports
-	Optional  bool       // a handler or a condition stands around it
-	Doubt     string     // an earlier load by a computed name, which may have brought what this one lacks
-	Unseen    bool       // nothing is seen to load the file
-	Framework *Framework // set when a framework opens the library by name
-	Fallback  bool       // on failure the framework carries on without the GPU
 	Undone    bool       // it failed, the program carried on, and its objects were unmapped
-	From      *Link
+	Framework *Framework // set when a framework opens the library by name
+	Part      *Part      // set when one of a vendor's libraries opens a part of itself
 }
 
-// Chain lists the files that lead from the entry point to the load, without the file loaded.
-func (l *Load) Chain() []string { return l.From.Paths() }
+// A Part describes a library that a vendor's library opens at its first use.
+type Part struct {
+	Caller       Site
+	Feature      string // what needs it; "" if any use of the caller does
+	OtherProduct bool   // it does not ship with the caller
+	OnlyOn       string // the target of the one kind of GPU that needs it, or ""
+}
 
-// ChainTo lists the files that lead to an object which the load added.
-func (l *Load) ChainTo(object *ldso.Object) []string {
-	var tail []string
-	for at := object; at != nil && slices.Contains(l.Added, at); at = at.Parent {
-		tail = append(tail, plainPath(at))
-	}
-	slices.Reverse(tail)
-	return slices.Compact(append(l.Chain(), tail...))
+// IsExtension tells whether the load is the import of an extension module.
+func (l *Load) IsExtension() bool { return l.Edge.Kind == Import }
+
+// IsAbsent tells whether the load failed because no file has the name that was opened.
+func (l *Load) IsAbsent() bool {
+	return l.Root == nil && len(l.Failures) > 0 && l.Failures[0].Kind == ldso.NotFound
+}
+
+// Cause returns the failure at which the real call gives up. The load must have failed.
+func (l *Load) Cause() ldso.Failure {
+	return l.Failures[slices.IndexFunc(l.Failures, func(f ldso.Failure) bool { return !f.Tolerated })]
 }
 
 // LibrariesResolve tells whether every failure of the load is about a symbol or its version.
@@ -44,6 +49,32 @@ func (l *Load) LibrariesResolve() bool {
 
 // ErrorText is what dlerror says about a load that failed.
 func (l *Load) ErrorText() string {
-	failure := l.Failures[slices.IndexFunc(l.Failures, func(f ldso.Failure) bool { return !f.Tolerated })]
+	failure := l.Cause()
 	return failure.Name + ": " + failure.Detail
+}
+
+// edgeTo returns the path to an object that the load added or, for any other, to the call itself.
+func (l *Load) edgeTo(object *ldso.Object) *Edge {
+	added := func(o *ldso.Object) bool { return o != nil && slices.Contains(l.Added, o) }
+	switch {
+	case !added(object):
+		return l.endingAt("")
+	case added(object.Parent):
+		return l.edgeTo(object.Parent).Then(Needed, plainPath(object))
+	}
+	return l.endingAt(plainPath(object))
+}
+
+func (l *Load) endingAt(file string) *Edge {
+	edge := *l.Edge
+	edge.To = file
+	return &edge
+}
+
+// plainPath is the path by which an object was opened, unless $ORIGIN has left "." or ".." in it.
+func plainPath(object *ldso.Object) string {
+	if path.Clean(object.Path) == object.Path {
+		return object.Path
+	}
+	return object.File.Path
 }

@@ -1,43 +1,46 @@
 package graph
 
 import (
+	"cmp"
+
 	"github.com/imgcheck/imgcheck/internal/base/environ"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
-// Circumstances are what is known about how a program comes to be started.
-type Circumstances struct {
-	Reach   Reach
-	Chain   []string // the scripts and wrappers that lead to it
-	Doubt   Doubt
-	Variant Variant
-}
-
-// Doubt holds start-up commands that could not be followed and may have repaired the image.
-type Doubt struct {
-	Search  string // it may have changed where libraries are found
-	Install string // it may have added or replaced any file
-}
-
-// A Variant is one of several environments in which a script may run one command. Of is 0 when there is only one.
-type Variant struct{ Site, Index, Of int }
-
 // A Process is a program with the libraries that it loads.
 type Process struct {
 	*ldso.Process // nil when the kernel refuses the program, which Loads[0] explains
-	Circumstances
-	Env    environ.List
-	Loads  []*Load
-	Mapped []Mapped // in load order. A process that tries one file off the known paths lists only what that file adds
-	Python *Python  // nil unless it is a Python interpreter
-	Parent *Process // set when this is a copy of that process, made to try one more file
+	Start         *StartContext
+	Env           environ.List
+	Loads         []*Load
+	Mapped        []Site     // in load order. A process that tries one file off the known paths lists only what that file adds
+	Driver        *DriverUse // nil unless it uses a GPU's driver
+	Python        *Python    // nil unless it is a Python interpreter
+	Parent        *Process   // set when this is a copy of that process, made to try one more file
+
+	indexed int // how many loads Mapped covers
 }
 
-// Open records a dlopen that the process's program makes.
-func (p *Process) Open(caller *ldso.Object, name string, mode ldso.Mode, reach Reach, from *Link) *Load {
-	load := &Load{Load: p.Dlopen(caller, name, mode), Reach: max(reach, p.Reach), From: from}
+// A DriverUse is how a process comes by the library of a GPU's driver.
+type DriverUse struct {
+	Site Site // of the object that asks for it or, when it is linked, of the library itself
+	// Incidental is set when only a packaged library without GPU code asks, as FFmpeg's and MPI's do for one feature.
+	Incidental bool
+	Found      *ldso.Found // nil when the search fails
+	Searched   []ldso.SearchDir
+}
+
+// Record adds what the loader made of an edge to the process.
+func (p *Process) Record(edge Edge, outcome *ldso.Load) *Load {
+	load := &Load{Load: outcome, Edge: &edge, Name: edge.To}
+	edge.Context = p.Start
 	p.Loads = append(p.Loads, load)
 	return load
+}
+
+// Open makes and records a dlopen of edge.To by caller, or by the program if that is nil.
+func (p *Process) Open(edge Edge, caller *ldso.Object, mode ldso.Mode) *Load {
+	return p.Record(edge, p.Dlopen(caller, edge.To, mode))
 }
 
 // Unload unmaps a load that failed where the program carries on.
@@ -46,10 +49,12 @@ func (p *Process) Unload(load *Load) {
 	load.Undone = true
 }
 
-// Trial loads one file into a copy of a process.
-func (p *Process) Trial(name string, reach Reach) *Process {
-	fork := &Process{Process: p.Fork(), Circumstances: p.Circumstances, Env: p.Env, Parent: p}
-	fork.Reach, fork.Variant = reach, Variant{}
-	fork.Open(nil, name, ldso.Now, reach, nil)
+// TryLoad loads one file into a copy of a process.
+func (p *Process) TryLoad(name string, reach Reach) *Process {
+	fork := &Process{Process: p.Fork(), Start: &StartContext{Reach: reach, Change: p.Start.Change}, Env: p.Env, Parent: p}
+	fork.Open(Edge{Kind: Dlopen, To: name}, nil, ldso.Now)
 	return fork
 }
+
+// Original returns the process of which p is a copy, or p itself.
+func (p *Process) Original() *Process { return cmp.Or(p.Parent, p) }

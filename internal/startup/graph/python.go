@@ -14,33 +14,31 @@ type Python struct {
 	Prefix       string   // of the installation that holds the standard library
 	Stdlib       string   // that library's folder
 	Path         []string // sys.path, when all is imported
-	Misses       []Miss
+	WrongABI     []WrongABIModule
 	Frameworks   []FrameworkUse
-	Imports      map[string]Import // by module
+	Imports      map[string]Module // by module
 	Absent       []string          // modules that a known path imports and that are not installed
 	PackageDirs  []string          // the folders of the installed packages that it imports
 	Features     map[string]bool   // those that the application's own code names, such as "torch.compile"
 }
 
-// A Miss is an import that finds only a file that was built or installed for another Python.
-type Miss struct {
+// A WrongABIModule is an import that finds only a file that was built or installed for another Python.
+type WrongABIModule struct {
 	Module string
 	File   *facts.File
-	Reach  Reach
-	Chain  []string
+	Edge   *Edge
 }
 
-// An Import is a module that a process imports.
-type Import struct {
-	File  *facts.File // nil for a namespace package
-	Reach Reach
-	From  *Link
+// A Module is one that a process imports.
+type Module struct {
+	File *facts.File // nil for a namespace package
+	Edge *Edge
 }
 
 // Import tells how the process imports a Python module, if it does.
-func (p *Process) Import(name string) (Import, bool) {
+func (p *Process) Import(name string) (Module, bool) {
 	if p.Python == nil {
-		return Import{}, false
+		return Module{}, false
 	}
 	imported, ok := p.Python.Imports[name]
 	return imported, ok
@@ -70,7 +68,7 @@ type Framework struct {
 
 // A FrameworkUse is a framework that a process imports.
 type FrameworkUse struct {
-	*Framework
-	Import
-	CPUOnly bool // this build has no GPU support
+	Framework *Framework
+	Module    Module
+	CPUOnly   bool // this build has no GPU support
 }

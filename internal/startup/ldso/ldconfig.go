@@ -20,7 +20,7 @@ import (
 // overlay.
 func Ldconfig(tree *facts.Tree, machine elf.Machine, first []string) []ldcache.Entry {
 	k := systemLinker(tree, machine)
-	dirs := slices.Concat(first, configuredDirs(tree, "/etc/ld.so.conf", map[*facts.File]bool{}), trustedDirs(k))
+	dirs := slices.Concat(first, ConfiguredDirs(tree), trustedDirs(k))
 	var entries []ldcache.Entry
 	scanned := map[string]bool{}
 	scan := func(dir, hwcap string) bool {
@@ -53,6 +53,11 @@ func Ldconfig(tree *facts.Tree, machine elf.Machine, first []string) []ldcache.E
 		return cmp.Compare(a.HWCap, b.HWCap)
 	})
 	return entries
+}
+
+// ConfiguredDirs returns the folders that /etc/ld.so.conf names, itself or through the files that it includes.
+func ConfiguredDirs(tree *facts.Tree) []string {
+	return configuredDirs(tree, "/etc/ld.so.conf", map[*facts.File]bool{})
 }
 
 // configuredDirs reads an ld.so.conf and what it includes.

@@ -172,3 +172,6 @@ type Failure struct {
 	// preload that is absent, or a demand that this loader does not enforce.
 	Tolerated bool
 }
+
+// Found says where the search came upon the object.
+func (o *Object) Found() *Found { return &Found{Path: o.Path, File: o.File, By: o.FoundBy} }

@@ -150,7 +150,8 @@ func (in *Interpreter) callSymbol(f *frame, name string, args arguments) value {
 			in.importApplication(first.text)
 		}
 	case "site.addsitedir":
-		if in.pathOpaque = in.pathOpaque || !first.isExact(); first.isText() {
+		in.pathOpaque = in.pathOpaque || !first.isExact()
+		if first.isText() {
 			in.addSites(in.command.Absolute(first.text))
 		}
 	case "os.chdir":
@@ -248,7 +249,7 @@ func (in *Interpreter) setEnvironment(name, setting value) {
 // restart handles a program that sets LD_LIBRARY_PATH and executes itself again, which is the one way to make that work.
 func (in *Interpreter) restart() {
 	if in.command.Env.Get("LD_LIBRARY_PATH") != in.process.Env.Get("LD_LIBRARY_PATH") {
-		in.process.Doubt.Search = "the restart of " + in.where.Path + " with another LD_LIBRARY_PATH"
+		in.process.Start.Change.Search = "the restart of " + in.where.To + " with another LD_LIBRARY_PATH"
 	}
 }
 
@@ -263,7 +264,8 @@ func (in *Interpreter) importByName(f *frame, function string, args arguments) v
 	full := strings.TrimLeft(name.text, ".")
 	if level := len(name.text) - len(full); level > 0 {
 		anchor, _ := args.get(1, "package")
-		if full = in.absoluteName(&module{pkg: anchor.text}, full, level); full == "" || !anchor.isExact() {
+		full = in.absoluteName(&module{pkg: anchor.text}, full, level)
+		if full == "" || !anchor.isExact() {
 			return value{}
 		}
 	}

@@ -42,7 +42,7 @@ func (r *Runner) RunPython(c state.Command, at string) {
 	case mode == 'c':
 		in.runSource(args[0])
 	case !state.IsKnown(args[0]):
-		r.GiveUp("%s runs a Python program whose name is computed; name it with --entry", c.From.Caller())
+		r.MarkIncomplete("%s runs a Python program whose name is computed; name it with --entry", c.From.Caller())
 	case mode == 'm':
 		in.runModule(args[0])
 		in.runApplication(args[0], args[1:])
@@ -56,7 +56,8 @@ func (r *Runner) RunPython(c state.Command, at string) {
 func parsePythonArguments(args []string) (flags string, mode byte, rest []string) {
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		arg := args[0][1:]
-		if args = args[1:]; arg == "-version" || arg == "-help" {
+		args = args[1:]
+		if arg == "-version" || arg == "-help" {
 			flags += "V"
 		}
 		if arg[0] == '-' {
@@ -67,7 +68,8 @@ func parsePythonArguments(args []string) (flags string, mode byte, rest []string
 			flags += arg
 			continue
 		}
-		if flags += arg[:end]; end+1 < len(arg) {
+		flags += arg[:end]
+		if end+1 < len(arg) {
 			args = append([]string{arg[end+1:]}, args...)
 		}
 		if arg[end] == 'c' || arg[end] == 'm' {
@@ -90,16 +92,16 @@ func (in *Interpreter) runFile(name string) {
 	}
 	file := in.System.Tree.FileAt(at)
 	if file == nil {
-		if in.Doubt.Install == "" && state.IsKnown(at) {
+		if in.Unmodelled.Install == "" && state.IsKnown(at) {
 			in.RefuseAbsent(in.command, graph.NotFound, name, []string{path.Dir(at)})
 		} else {
-			in.GiveUp("%s was not found, but the start-up script may provide it", at)
+			in.MarkIncomplete("%s was not found, but the start-up script may provide it", at)
 		}
 		return
 	}
 	program := in.program(file)
 	if program == nil {
-		in.GiveUp("%s is not Python source, so its imports were not followed", at)
+		in.MarkIncomplete("%s is not Python source, so its imports were not followed", at)
 		return
 	}
 	in.runMain(program, file, at, "")
@@ -125,7 +127,7 @@ func (in *Interpreter) runModule(name string) {
 	case in.program(found.file) != nil:
 		in.runMain(in.program(found.file), found.file, found.path, parent)
 	default:
-		in.GiveUp("%s is not Python source, so its imports were not followed", found.path)
+		in.MarkIncomplete("%s is not Python source, so its imports were not followed", found.path)
 	}
 }
 
@@ -133,7 +135,7 @@ func (in *Interpreter) runModule(name string) {
 func (in *Interpreter) runMain(program *pyscan.Module, file *facts.File, at, pkg string) {
 	m := &module{name: "__main__", pkg: pkg, file: file, path: at, from: in.where, own: file == nil || in.isOwn(file), entry: true}
 	if file != nil {
-		m.from = in.where.Then(at)
+		m.from = in.where.Then(graph.Import, at)
 	}
 	in.main.edges = append(in.main.edges, edge{module: m})
 	in.execute(m, program)
@@ -142,11 +144,11 @@ func (in *Interpreter) runMain(program *pyscan.Module, file *facts.File, at, pkg
 
 // importRequired imports a module that the command line names, whose absence stops the program.
 func (in *Interpreter) importRequired(name string) *module {
-	misses := len(in.Misses)
+	misses := len(in.WrongABI)
 	m := in.importModule(name)
-	if m == nil && len(in.Misses) == misses && !in.isBuiltIn(name) {
-		if in.pathOpaque || in.Doubt.Install != "" {
-			in.GiveUp("the Python module %s was not found, but start-up code may provide it", name)
+	if m == nil && len(in.WrongABI) == misses && !in.isBuiltIn(name) {
+		if in.pathOpaque || in.Unmodelled.Install != "" {
+			in.MarkIncomplete("the Python module %s was not found, but start-up code may provide it", name)
 		} else {
 			in.RefuseAbsent(in.command, graph.NoModule, name, in.SearchPath())
 		}
@@ -160,7 +162,7 @@ func (r *Runner) RunImports(c state.Command, modules []string) {
 		return
 	}
 	program, dirs := r.UsualCommand(c), []string{c.Dir}
-	for _, process := range slices.Backward(r.Trace.Processes) {
+	for _, process := range slices.Backward(r.Graph.Processes) {
 		if process.Python != nil {
 			program, dirs = process.Python.Executable, append(dirs, process.Python.Path...)
 			break

@@ -13,9 +13,15 @@ import (
 // dlopen loads a library. A failure raises only where something would catch it; elsewhere the import goes on as if it were mended.
 func (in *Interpreter) dlopen(caller *ldso.Object, name string, mode ldso.Mode, failure guard) *graph.Load {
 	g := in.guard()
-	load := in.process.Open(caller, name, mode, g.reach(failure), in.where)
+	step := graph.Edge{From: in.where, Kind: graph.Dlopen, To: name, Reach: g.reach(failure), Unmodelled: in.opaqueLoad}
+	if failure == importError {
+		step.Kind = graph.Import
+	}
+	if g&(failure|conditional) != 0 {
+		step.OnFailure = graph.Caught
+	}
+	load := in.process.Open(step, caller, mode)
 	in.SpendOnLoad(load.Load)
-	load.Optional, load.Doubt = g&(failure|conditional) != 0, in.opaqueLoad
 	if load.Failed() && g.stops(failure) {
 		in.process.Unload(load)
 		in.raised, in.errorText = failure, load.ErrorText()
@@ -97,7 +103,7 @@ func (in *Interpreter) openLibrary(f *frame, name, flags value) value {
 	if load.Root != nil {
 		load.Custom, load.InUse = in.isOwn(load.Root.File), own || facts.IsWithin(load.Root.File.Path, path.Dir(f.module.path))
 	} else if load.Undone && !own {
-		load.Reach = graph.Unreached // a package that asks whether a library is there
+		load.Edge.Reach = graph.Unreached // a package that asks whether a library is there
 	}
 	return value{kind: objectValue}
 }

@@ -13,7 +13,8 @@ import (
 func (in *Interpreter) evaluate(f *frame, e *pyscan.Expr) value {
 	v := in.evaluateUnbounded(f, e)
 	in.Spend(1 + v.length())
-	if in.SpendOn(v.text); len(v.text) > state.MaxItems || v.length() > state.MaxItems {
+	in.SpendOn(v.text)
+	if len(v.text) > state.MaxItems || v.length() > state.MaxItems {
 		return value{}
 	}
 	return v
@@ -183,7 +184,8 @@ func (in *Interpreter) slice(f *frame, e *pyscan.Expr) value {
 		if at.kind != numberValue {
 			return value{}
 		}
-		if bounds[i] = min(at.number, size); at.number < 0 {
+		bounds[i] = min(at.number, size)
+		if at.number < 0 {
 			bounds[i] = max(size+at.number, 0)
 		}
 	}

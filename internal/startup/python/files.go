@@ -58,7 +58,7 @@ func (in *Interpreter) pathMethod(name, method string, args arguments) value {
 		return pathOf(joinPath(append([]value{textOf(name)}, args.positional...)...))
 	}
 	at := in.command.Absolute(name)
-	if _, unfilled := in.Trace.Unfilled(at); unfilled || !state.IsKnown(at) {
+	if _, unfilled := in.Graph.UnknownMount(at); unfilled || !state.IsKnown(at) {
 		return value{}
 	}
 	file, err := in.System.Tree.Stat(at)

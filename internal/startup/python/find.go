@@ -63,11 +63,11 @@ func (in *Interpreter) missing(name string, dirs []string) {
 	g := in.guard()
 	if file := in.forOtherPython(name, dirs); file != nil {
 		if !in.pathOpaque {
-			in.Misses = append(in.Misses, graph.Miss{Module: name, File: file, Reach: max(in.process.Reach, g.reach(absentError)), Chain: in.where.Paths()})
+			in.WrongABI = append(in.WrongABI, graph.WrongABIModule{Module: name, File: file, Edge: in.edgeHere(in.where, g.reach(absentError))})
 		}
 	} else if strings.Contains(name, ".") || strings.HasPrefix(name, "_") && in.InStdlib(in.importing.path) && !slices.Contains(otherPlatforms, name) {
 		return // packages make submodules of their own, and the standard library knows what its interpreter has built in
-	} else if g.reach(absentError) == graph.Known && in.process.Reach == graph.Known && (in.importing.own || !in.pathOpaque) && !in.InStdlib(in.importing.path) {
+	} else if g.reach(absentError) == graph.Known && in.process.Start.Reach == graph.Known && (in.importing.own || !in.pathOpaque) && !in.InStdlib(in.importing.path) {
 		in.Absent = append(in.Absent, name)
 	}
 	if g.stops(absentError) {

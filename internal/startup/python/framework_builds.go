@@ -67,7 +67,8 @@ func (in *Interpreter) soname(m *module, component string) string {
 	}
 	versions, known := frameworks().Sonames[strings.Join(strings.SplitN(release+".", ".", 3)[:2], ".")]
 	if !known {
-		if versions, known = frameworks().Sonames[topLevel(release)]; !known {
+		versions, known = frameworks().Sonames[topLevel(release)]
+		if !known {
 			in.NotChecked("the libraries that %s opens for CUDA %s, which is not in the tables", m.name, release)
 			return ""
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
@@ -42,7 +42,7 @@ func (in *Interpreter) runFrameworkFeatures() {
 			in.guarded(0, func() { in.runFrameworks(m, firstUse) })
 		}
 		in.importing, in.where = importing, where
-		in.Frameworks = append(in.Frameworks, graph.FrameworkUse{Framework: &framework.Framework, Import: in.importOf(m), CPUOnly: in.isCPUOnly(m, framework)})
+		in.Frameworks = append(in.Frameworks, graph.FrameworkUse{Framework: &framework.Framework, Module: in.importOf(m), CPUOnly: in.isCPUOnly(m, framework)})
 	}
 }
 
@@ -50,8 +50,8 @@ func (in *Interpreter) runFrameworkFeatures() {
 func (in *Interpreter) hasFailed(pkg *module) bool {
 	owner := in.Image.Owner(pkg.file)
 	return slices.ContainsFunc(in.process.Loads, func(load *graph.Load) bool {
-		return load.Reach == graph.Known && load.Failed() && !load.Fallback &&
-			(load.From.Passes(pkg.from) || load.Root != nil && owner != nil && in.Image.Owner(load.Root.File) == owner)
+		return load.Edge.Reach == graph.Known && load.Failed() && load.Edge.OnFailure != graph.FallsBack &&
+			(load.Edge.Passes(pkg.from) || load.Root != nil && owner != nil && in.Image.Owner(load.Root.File) == owner)
 	})
 }
 
@@ -86,8 +86,8 @@ func (in *Interpreter) applies(m *module, s step) bool {
 	if owner == nil {
 		return s.Before.IsZero() // take it to be recent
 	}
-	version := nvidia.PackageVersion(owner)
-	return !version.Before(s.Since) && (s.Before.IsZero() || version.Before(s.Before))
+	installed := version.OfPackage(owner.Version)
+	return !installed.Before(s.Since) && (s.Before.IsZero() || installed.Before(s.Before))
 }
 
 func (in *Interpreter) runStep(m *module, framework *framework, s step) {
@@ -154,11 +154,15 @@ func (in *Interpreter) openFor(framework *framework, s step, caller *ldso.Object
 		return
 	}
 	load := in.dlopen(caller, name, mode, failure)
-	load.Framework, load.Extension, load.InUse, load.Fallback = &framework.Framework, s.Extension, caller == nil, s.Failure == fallsBackCPU
-	if load.Fallback && load.Failed() && !load.Undone {
+	load.Framework, load.InUse = &framework.Framework, caller == nil
+	if s.Failure == fallsBackCPU {
+		load.Edge.OnFailure = graph.FallsBack
+	}
+	if s.Failure == fallsBackCPU && load.Failed() && !load.Undone {
 		in.process.Unload(load)
 	}
-	if in.local = outer; s.Failure != raises {
+	in.local = outer
+	if s.Failure != raises {
 		in.raised = 0
 	}
 }

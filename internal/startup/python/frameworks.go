@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
@@ -43,11 +43,11 @@ const (
 // A step is some libraries that a framework opens at one moment.
 type step struct {
 	When          moment
-	Call          string         // the function, for onCall
-	Since, Before nvidia.Version // versions of the distribution
-	NeedsDriver   bool           `yaml:"needs_driver"` // skipped where libcuda.so.1 cannot be opened
-	OnlyWith      string         `yaml:"only_with"`    // skipped unless the application mentions this
-	SurelyWith    string         `yaml:"surely_with"`  // only plausible unless the application mentions this
+	Call          string          // the function, for onCall
+	Since, Before version.Version // versions of the distribution
+	NeedsDriver   bool            `yaml:"needs_driver"` // skipped where libcuda.so.1 cannot be opened
+	OnlyWith      string          `yaml:"only_with"`    // skipped unless the application mentions this
+	SurelyWith    string          `yaml:"surely_with"`  // only plausible unless the application mentions this
 
 	Imports        []string // modules imported first, under a handler
 	Open           []string // patterns; each opens its first match, and none if nothing matches

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/imgcheck/imgcheck/internal/image/pyscan"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
 type function struct {
@@ -27,7 +28,8 @@ func (in *Interpreter) call(fn *function, args arguments) value {
 	for i, parameter := range fn.def.Parameters {
 		v, given := args.get(i, parameter.Name)
 		if parameter.Rest {
-			if v = listOf(slices.Clone(args.positional[min(i, len(args.positional)):])); args.open {
+			v = listOf(slices.Clone(args.positional[min(i, len(args.positional)):]))
+			if args.open {
 				v = value{}
 			}
 			args.positional = nil // the parameters that follow are passed by name
@@ -37,8 +39,8 @@ func (in *Interpreter) call(fn *function, args arguments) value {
 		f.scope[parameter.Name] = v
 	}
 	local, where := in.local, in.where
-	if f.module.file != nil && f.module.path != where.Path {
-		in.where = where.Then(f.module.path)
+	if f.module.file != nil && f.module.path != where.To {
+		in.where = where.Then(graph.Import, f.module.path)
 	}
 	fn.called = true
 	fn.active++

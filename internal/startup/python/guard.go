@@ -72,10 +72,10 @@ func (in *Interpreter) reached(e edge) {
 	in.promote(e, in.importing.guard, in.where)
 }
 
-func (in *Interpreter) promote(e edge, outer guard, from *graph.Link) {
+func (in *Interpreter) promote(e edge, outer guard, from *graph.Edge) {
 	g := outer | e.local
 	if e.load != nil {
-		e.load.Reach = min(e.load.Reach, max(in.process.Reach, g.reach(e.failure)))
+		e.load.Edge.Reach = min(e.load.Edge.Reach, max(in.process.Start.Reach, g.reach(e.failure)))
 		return
 	}
 	m := e.module
@@ -85,7 +85,7 @@ func (in *Interpreter) promote(e edge, outer guard, from *graph.Link) {
 	if m.guard.reach(importError) > g.reach(importError) {
 		m.guard = g
 		if m.file != nil && !from.Passes(m.from) {
-			m.from.Up = from
+			m.from.From = from
 		}
 	} else if weaker := m.guard & g; weaker.reach(importError) == m.guard.reach(importError) {
 		m.guard = weaker

@@ -26,7 +26,7 @@ type module struct {
 	finished bool
 
 	guard guard // the weakest under which it is imported
-	from  *graph.Link
+	from  *graph.Edge
 	edges []edge
 }
 
@@ -42,7 +42,8 @@ func topLevel(name string) string {
 
 // importModule imports a module and its parents. It returns nil if there is no such file, or if the import raised.
 func (in *Interpreter) importModule(name string) *module {
-	if in.Spend(len(name)); len(name) > state.MaxItems || !in.Within(in.nesting, in.importing.path) {
+	in.Spend(len(name))
+	if len(name) > state.MaxItems || !in.Within(in.nesting, in.importing.path) {
 		return nil
 	}
 	parentName, _ := splitModule(name)
@@ -75,17 +76,19 @@ func (m *module) isExtension() bool { return strings.HasSuffix(m.path, ".so") }
 func (in *Interpreter) load(m *module) *module {
 	m.guard, m.from, in.swallowed = in.guard(), in.where, nil
 	if m.file != nil {
-		m.from, m.own = in.where.Then(m.path), in.isOwn(m.file)
+		m.from, m.own = in.where.Then(graph.Import, m.path), in.isOwn(m.file)
 	}
 	in.modules[m.name] = m
 	in.importing.edges = append(in.importing.edges, edge{module: m, local: in.local})
 	var program *pyscan.Module
 	if m.file != nil && !m.isExtension() {
-		if program = in.program(m.file); program == nil && m.own && m.guard.reach(importError) == graph.Known {
+		program = in.program(m.file)
+		if program == nil && m.own && m.guard.reach(importError) == graph.Known {
 			in.NotChecked("the imports of %s, which is not Python source or is too large", m.path)
 		}
 	}
-	if in.execute(m, program); in.raised != 0 {
+	in.execute(m, program)
+	if in.raised != 0 {
 		delete(in.modules, m.name)
 		in.importing.edges = in.importing.edges[:len(in.importing.edges)-1]
 		return nil
@@ -112,7 +115,7 @@ func (in *Interpreter) execute(m *module, program *pyscan.Module) {
 			in.preloadFor(topLevel(m.name), m.path, 0)
 			load = in.dlopen(nil, m.path, in.dlopenMode, importError)
 		}
-		load.Extension, load.Custom, load.InUse = true, m.own, !in.InStdlib(m.file.Path)
+		load.Custom, load.InUse = m.own, !in.InStdlib(m.file.Path)
 		if load.Root != nil && len(load.Root.ELF.NumPyModules) > 0 && in.raised == 0 {
 			in.guarded(conditional, func() { in.importModule("numpy") }) // from C, at once or on first use
 		}

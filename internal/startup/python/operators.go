@@ -88,7 +88,8 @@ func compare(left, right value) (order int, known bool) {
 			if !a.isExact() || !b.isExact() {
 				return 0, false
 			}
-			if order, _ = compare(a, b); order != 0 {
+			order, _ = compare(a, b)
+			if order != 0 {
 				return order, true
 			}
 		}

@@ -65,7 +65,8 @@ func (in *Interpreter) findStdlib(starts ...string) string {
 	program := in.process.Main()
 	wanted := "python[23].*"
 	for _, name := range slices.Concat([]string{program.File.Name()}, program.ELF.Needed, []string{path.Base(in.Executable)}) {
-		if wanted = cmp.Or(pythonVersion.FindString(name), wanted); !strings.Contains(wanted, "*") {
+		wanted = cmp.Or(pythonVersion.FindString(name), wanted)
+		if !strings.Contains(wanted, "*") {
 			break
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
@@ -67,7 +66,7 @@ func (in *Interpreter) installedLibrary(pkg string, failure ldso.Failure) (strin
 			if preloader == nil {
 				preloader = in.preloaders[home]
 			}
-			if preloader == nil && nvidia.IsComputeLibrary(failure.Name) {
+			if preloader == nil && in.Vendors.OwnsLibrary(failure.Name) {
 				preloader = in.modules[pathfinder]
 			}
 			if preloader != nil {

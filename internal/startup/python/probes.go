@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
+	"github.com/imgcheck/imgcheck/internal/base/soname"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
@@ -21,18 +21,18 @@ func (in *Interpreter) swallow(load *graph.Load) {
 
 func libraryIn(failed *graph.Load) string {
 	if failed.Root != nil {
-		return nvidia.NameOf(failed.Root.File.Name())
+		return soname.Library(failed.Root.File.Name())
 	}
-	return nvidia.NameOf(path.Base(failed.Failures[0].Name))
+	return soname.Library(path.Base(failed.Failures[0].Name))
 }
 
 // blameSwallowed makes the latest swallowed failure the cause of an error that nothing catches. It tells whether there is one.
 func (in *Interpreter) blameSwallowed() bool {
 	load := in.swallowed
-	if load == nil || load.Reach == graph.Deferred {
+	if load == nil || load.Edge.Reach == graph.Deferred {
 		return false
 	}
-	load.Reach, load.Optional = in.process.Reach, false
+	load.Edge.Reach, load.Edge.OnFailure = graph.Known, graph.Ends
 	return true
 }
 
@@ -43,7 +43,7 @@ func isForOtherPlatform(name string) bool {
 // findLibrary does what ctypes.util.find_library does, as far as that is the same in every build of Python:
 // it finds what ld.so.cache lists, and nothing that is nowhere in the container.
 func (in *Interpreter) findLibrary(f *frame, name value) value {
-	if !name.isText() || !name.isExact() || in.process.Libc().Musl || in.Doubt != (graph.Doubt{}) {
+	if !name.isText() || !name.isExact() || in.process.Libc().Musl || in.Unmodelled != (graph.UnmodelledChange{}) {
 		return value{}
 	}
 	files := in.System.Tree.Named("lib" + name.text + ".")
@@ -60,7 +60,7 @@ func (in *Interpreter) findLibrary(f *frame, name value) value {
 	}
 	if !strings.HasPrefix(name.text, "lib") && !strings.Contains(name.text, "/") && !isForOtherPlatform(name.text) && !in.ignoresLoads(f.module) {
 		in.guarded(osError, func() {
-			in.dlopen(nil, "lib"+name.text+".so", ldso.Now, osError).Reach = graph.Unreached
+			in.dlopen(nil, "lib"+name.text+".so", ldso.Now, osError).Edge.Reach = graph.Unreached
 		})
 	}
 	return value{kind: noneValue}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/memo"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/pyscan"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
@@ -23,17 +24,24 @@ type Runner struct {
 	parsed map[*facts.File]*pyscan.Module
 }
 
-// NewRunner returns a Runner for a container.
-func NewRunner(container *state.Container) *Runner {
+// For returns a container's Runner.
+var For = memo.Once(func(container *state.Container) *Runner {
 	return &Runner{Container: container, parsed: map[*facts.File]*pyscan.Module{}}
+})
+
+// Provider follows Python interpreters. Their source files are kept as summaries, not as text.
+var Provider = state.Provider{
+	Keep: []facts.Keep{{Patterns: []string{"*.pth", "*._pth", "*.egg-link", "pyvenv.cfg", "entry_points.txt"}}},
+	Follow: func(k *state.Container, c state.Command, program state.Program) bool {
+		isPython := program.File.IsELF() && (pythonName.MatchString(program.Name()) || pythonName.MatchString(program.File.Name()))
+		if isPython {
+			For(k).RunPython(c, program.Path)
+		}
+		return isPython
+	},
 }
 
 var pythonName = regexp.MustCompile(`^(platform-)?python[0-9.]*[a-z]{0,2}$`)
-
-// Is tells whether a program, which was started under some name, is a Python interpreter.
-func Is(name string, file *facts.File) bool {
-	return pythonName.MatchString(name) || pythonName.MatchString(file.Name())
-}
 
 // UsualCommand is the interpreter that a person would type in the container.
 func (r *Runner) UsualCommand(c state.Command) string {
@@ -64,7 +72,7 @@ type Interpreter struct {
 
 	importing  *module // whose body is running
 	local      guard   // the handlers and conditions entered since that body began
-	where      *graph.Link
+	where      *graph.Edge
 	openBlocks int
 	nesting    int
 	errorText  string
@@ -80,7 +88,7 @@ func (r *Runner) StartPython(c state.Command) *Interpreter {
 	case r.BehindShim(c, at) != "":
 		return r.StartPython(c.With([]string{r.BehindShim(c, at)}))
 	case !file.IsELF():
-		r.GiveUp("%s is a script that chooses an interpreter; name the real one with --entrypoint", at)
+		r.MarkIncomplete("%s is a script that chooses an interpreter; name the real one with --entrypoint", at)
 		return nil
 	}
 	return r.newInterpreter(c, at, "")
@@ -88,8 +96,7 @@ func (r *Runner) StartPython(c state.Command) *Interpreter {
 
 // newInterpreter takes the one-letter flags of Python's command line.
 func (r *Runner) newInterpreter(c state.Command, at, flags string) *Interpreter {
-	process := r.Start(c, at)
-	r.Trace.Processes = append(r.Trace.Processes, process)
+	process := r.StartNew(c, at)
 	if process.Process == nil {
 		return nil
 	}
@@ -98,11 +105,11 @@ func (r *Runner) newInterpreter(c state.Command, at, flags string) *Interpreter 
 		Python: process.Python, Runner: r, process: process, command: c,
 		dlopenMode: ldso.Now, path: listOf(nil), modules: map[string]*module{}, preloaders: map[string]*module{},
 	}
-	in.where = c.From.Then(at)
+	in.where = c.From.Then(graph.Exec, at)
 	in.main = &module{name: "__main__", scope: map[string]value{"__name__": textOf("__main__")}, from: in.where, own: true, finished: true}
 	in.importing = in.main
 	if !in.configure(flags) {
-		r.GiveUp("the standard library of %s was not found, so its imports were not followed", at)
+		r.MarkIncomplete("the standard library of %s was not found, so its imports were not followed", at)
 		return nil
 	}
 	return in
@@ -121,7 +128,7 @@ func (in *Interpreter) TryImport(name string) { in.guarded(anyError, func() { in
 func (in *Interpreter) Finish() {
 	in.runFrameworkFeatures()
 	in.runDeferred()
-	in.Path, in.Imports = in.SearchPath(), make(map[string]graph.Import, len(in.modules))
+	in.Path, in.Imports = in.SearchPath(), make(map[string]graph.Module, len(in.modules))
 	for name, m := range in.modules {
 		in.Imports[name] = in.importOf(m)
 		if m.file != nil && m.dirs != nil && !strings.Contains(name, ".") && !m.own && !in.InStdlib(m.file.Path) && m.guard&deferred == 0 {
@@ -141,8 +148,12 @@ func (in *Interpreter) Finish() {
 	})
 }
 
-func (in *Interpreter) importOf(m *module) graph.Import {
-	return graph.Import{File: m.file, Reach: max(in.process.Reach, m.guard.reach(importError)), From: m.from}
+func (in *Interpreter) importOf(m *module) graph.Module {
+	return graph.Module{File: m.file, Edge: in.edgeHere(m.from, m.guard.reach(importError))}
+}
+
+func (in *Interpreter) edgeHere(from *graph.Edge, reach graph.Reach) *graph.Edge {
+	return &graph.Edge{From: from, Kind: graph.Import, Reach: reach, Context: in.process.Start}
 }
 
 // program returns a Python file's reduced program, or nil if it has none.
@@ -161,7 +172,7 @@ func (r *Runner) program(file *facts.File) *pyscan.Module {
 
 // isOwn tells whether a file is the application's, and not from a package or the standard library.
 func (in *Interpreter) isOwn(file *facts.File) bool {
-	return !in.InStdlib(file.Path) && in.IsCustom(file)
+	return !in.InStdlib(file.Path) && in.Image.IsAuthors(file)
 }
 
 // BehindShim returns the program that one of pyenv's shims runs, or "" for any other file.

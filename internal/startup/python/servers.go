@@ -31,7 +31,7 @@ func (in *Interpreter) runApplication(tool string, args []string) {
 		if at := slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, "wsgi") && moduleName.MatchString(arg) }); !found && at >= 0 {
 			in.importApplication(args[at])
 		} else if !found {
-			in.GiveUp("the application that %s serves is not named on its command line; name it with --import", tool)
+			in.MarkIncomplete("the application that %s serves is not named on its command line; name it with --import", tool)
 		}
 	case "celery", "flask":
 		in.insertPath(0, in.command.Dir)
@@ -50,7 +50,7 @@ func (in *Interpreter) runApplication(tool string, args []string) {
 	case "torchrun", "torch.distributed.run", "torch.distributed.launch", "accelerate", "accelerate.commands.launch", "deepspeed", "horovodrun":
 		in.runWorker(tool, args)
 	case "supervisord":
-		in.GiveUp("%s starts programs from its own configuration; name them with --entry", tool)
+		in.MarkIncomplete("%s starts programs from its own configuration; name them with --entry", tool)
 	case "jupyter", "jupyter-lab", "jupyter-notebook", "jupyterlab", "notebook", "ipython":
 		in.Idle = true // the application is whatever a person will type
 	}
@@ -78,7 +78,7 @@ func (in *Interpreter) runWorker(tool string, args []string) {
 		}
 		return
 	}
-	in.GiveUp("the program that %s starts was not found among its arguments; name it with --entry", tool)
+	in.MarkIncomplete("the program that %s starts was not found among its arguments; name it with --entry", tool)
 }
 
 // importApplication imports the module of "module:attribute" as an entry module.

@@ -63,7 +63,8 @@ func (in *Interpreter) statement(f *frame, s *pyscan.Statement) jump {
 	case pyscan.Import:
 		for _, alias := range s.Names {
 			name := in.absoluteName(f.module, alias.Name, 0)
-			if in.importModule(name); in.raised != 0 {
+			in.importModule(name)
+			if in.raised != 0 {
 				break
 			}
 			if alias.As != "" {
@@ -151,7 +152,8 @@ func (in *Interpreter) assign(f *frame, target *pyscan.Expr, v value) {
 		if in.evaluate(f, target).items != in.path.items {
 			return
 		}
-		if in.pathOpaque = in.pathOpaque || v.kind != listValue; v.kind == listValue {
+		in.pathOpaque = in.pathOpaque || v.kind != listValue
+		if v.kind == listValue {
 			*in.path.items = slices.Clone(*v.items)
 		}
 	case pyscan.Slice, pyscan.Index:

@@ -32,7 +32,8 @@ func (sh *shell) builtin(at position, name string, args []string, s *branch) boo
 			s.pushed = append([]string{from}, s.pushed[:min(len(s.pushed), maxTurns)]...)
 		}
 	case "popd":
-		if s.dir, s.status = "/"+state.Unknown, uncertain; len(s.pushed) > 0 {
+		s.dir, s.status = "/"+state.Unknown, uncertain
+		if len(s.pushed) > 0 {
 			s.dir, s.pushed, s.status = s.pushed[0], s.pushed[1:], succeeded
 		}
 	case "pwd":
@@ -56,7 +57,8 @@ func (sh *shell) builtin(at position, name string, args []string, s *branch) boo
 		}
 	case "shift":
 		count, _ := strconv.Atoi(append(args, "1")[0])
-		if s.status = statusOf(count >= 0 && count < len(s.args)); s.status == succeeded {
+		s.status = statusOf(count >= 0 && count < len(s.args))
+		if s.status == succeeded {
 			s.args = slices.Concat(s.args[:1], s.args[1+count:])
 		}
 	case "unset":
@@ -144,7 +146,7 @@ func (sh *shell) which(at position, args []string, s *branch) {
 			at.print(name + "\n")
 		case found.File != nil:
 			at.print(found.Path + "\n")
-		case found.Uncertain || sh.Doubt.Install != "":
+		case found.Uncertain || sh.Unmodelled.Install != "":
 			at.print(state.Unknown)
 			s.status = uncertain
 		default:

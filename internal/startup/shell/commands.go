@@ -65,13 +65,15 @@ func (sh *shell) withAssignments(at position, assigns []*syntax.Assign, argv []s
 		}
 		name := a.Name.Value
 		old := s.vars[name]
-		if sh.assign(at, a, s); len(argv) > 0 {
+		sh.assign(at, a, s)
+		if len(argv) > 0 {
 			v := s.vars[name]
 			saved[name], v.Exported = old, true
 			s.vars[name] = v
 		}
 	}
-	if s.status = succeeded; len(argv) == 0 {
+	s.status = succeeded
+	if len(argv) == 0 {
 		return []*branch{s}
 	}
 	ends := sh.dispatch(at, argv, s)
@@ -93,7 +95,8 @@ func (sh *shell) dispatch(at position, argv []string, s *branch) []*branch {
 	}
 	switch name {
 	case "exec":
-		if _, args = state.SplitOptions(args, "-a"); len(args) == 0 {
+		_, args = state.SplitOptions(args, "-a")
+		if len(args) == 0 {
 			return []*branch{s}
 		}
 		at.last = true
@@ -102,7 +105,8 @@ func (sh *shell) dispatch(at position, argv []string, s *branch) []*branch {
 	case "exit":
 		return nil
 	case "return":
-		if s.flow = returning; len(args) > 0 {
+		s.flow = returning
+		if len(args) > 0 {
 			s.status = binaryTest(args[0], "-eq", "0")
 		}
 	case "break":
@@ -170,7 +174,8 @@ func (sh *shell) external(at position, argv []string, s *branch) {
 	if at.output != nil && !state.IsKnown(output) {
 		sh.noteOutput(c)
 	}
-	if at.print(output); modelled {
+	at.print(output)
+	if modelled {
 		c.Argv = argv[:1] // it is loaded, but there is nothing in it to follow
 	}
 	isScript := sh.isScript(c)
@@ -181,7 +186,7 @@ func (sh *shell) external(at position, argv []string, s *branch) {
 	if isScript || Is(path.Base(argv[0])) {
 		surroundings = strings.Join(c.Env, "\x00") // a script may branch on any variable
 	}
-	key := fmt.Sprint(c.Argv, c.Dir, surroundings, c.User, c.Variant, c.Reach, c.Fatal, c.Probing, c.Input, sh.Doubt, sh.Changes)
+	key := fmt.Sprint(c.Argv, c.Dir, surroundings, c.User, c.Variant, c.Reach, c.Fatal, c.Probing, c.Input, sh.Unmodelled, sh.Changes)
 	sh.SpendOn(key)
 	found, done := sh.ran[key]
 	if !done {
@@ -191,7 +196,7 @@ func (sh *shell) external(at position, argv []string, s *branch) {
 	if found && !modelled {
 		sh.noteResults(c)
 	}
-	if !found && state.IsKnown(argv[0]) && sh.Doubt.Install == "" && at.condition {
+	if !found && state.IsKnown(argv[0]) && sh.Unmodelled.Install == "" && at.condition {
 		s.status = failed
 	} else if !modelled && at.condition {
 		s.status = uncertain

@@ -88,7 +88,7 @@ func (sh *shell) unaryTest(operator, operand string, s *branch) status {
 	}
 	name := s.absolute(operand)
 	file, err := sh.System.Tree.Stat(name)
-	if _, unfilled := sh.Trace.Unfilled(name); unfilled || state.MadeAtRunTime(name) || !state.IsKnown(name) || err != nil && sh.MayBeMade(name) {
+	if _, unfilled := sh.Graph.UnknownMount(name); unfilled || state.MadeAtRunTime(name) || !state.IsKnown(name) || err != nil && sh.MayBeMade(name) {
 		return uncertain
 	}
 	switch operator {

@@ -91,7 +91,8 @@ func (sh *shell) caseClause(at position, c *syntax.CaseClause, s *branch) []*bra
 func (sh *shell) forClause(at position, c *syntax.ForClause, s *branch) []*branch {
 	name, items := "_", []string{state.Unknown}
 	if loop, ok := c.Loop.(*syntax.WordIter); ok {
-		if name, items = loop.Name.Value, s.args[1:]; loop.InPos.IsValid() {
+		name, items = loop.Name.Value, s.args[1:]
+		if loop.InPos.IsValid() {
 			items = sh.fields(at, loop.Items, s)
 		}
 	}
@@ -123,7 +124,8 @@ func (sh *shell) whileClause(at position, c *syntax.WhileClause, states []*branc
 		running, paused := partition(resume(sh.list(at, c.Do, again), continuing), (*branch).isRunning)
 		ends = slices.Concat(ends, done, paused)
 		// A loop that some states have left, and others not, waits for something that is not known.
-		if states = running; split || turn > 0 && len(paused) > 0 || slices.EqualFunc(before, running, (*branch).equal) {
+		states = running
+		if split || turn > 0 && len(paused) > 0 || slices.EqualFunc(before, running, (*branch).equal) {
 			break
 		}
 	}

@@ -113,7 +113,8 @@ func (sh *shell) redirect(at position, statement *syntax.Stmt, s *branch) (posit
 		switch {
 		case r.Hdoc != nil:
 			var err error
-			if at.input, err = expand.Document(sh.expansion(at, s), r.Hdoc); err != nil {
+			at.input, err = expand.Document(sh.expansion(at, s), r.Hdoc)
+			if err != nil {
 				at.input = state.Unknown
 			}
 		case r.Op == syntax.WordHdoc:
@@ -136,7 +137,8 @@ func (sh *shell) write(name, text string, appending bool) {
 		sh.NoteMade(name)
 		return
 	}
-	if sh.configLost = sh.configLost || !state.IsKnown(text); appending {
+	sh.configLost = sh.configLost || !state.IsKnown(text)
+	if appending {
 		text = sh.System.Tree.ReadText(name) + text
 	}
 	sh.SpendOn(text)

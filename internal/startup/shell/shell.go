@@ -12,6 +12,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/imgcheck/imgcheck/internal/base/environ"
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
@@ -25,9 +27,29 @@ type Runner struct {
 	configLost bool                    // a script wrote something unknown to ld.so.conf
 }
 
-// NewRunner returns a Runner for a container.
-func NewRunner(container *state.Container) *Runner {
+// For returns a container's Runner.
+var For = memo.Once(func(container *state.Container) *Runner {
 	return &Runner{Container: container, ran: map[string]bool{}, exported: map[string]*syntax.Stmt{}}
+})
+
+// Provider follows shells. A script that has a #! line is kept whatever its name.
+var Provider = state.Provider{
+	Keep: []facts.Keep{
+		{Patterns: []string{"*.env", ".env.*", "etc/environment"}, Lines: `^\s*(export\s+)?(LD_\w+|PATH|PYTHON\w*)=`},
+		{Patterns: []string{
+			"*.sh", "*.bash", "*.envsh", "*.bashrc", "*.profile", "etc/profile.d/*",
+			"profile", "bashrc", ".bash_profile", ".bash_login", "bash_env", ".bash_env", "activate", "shinit", "shinit_v2",
+		}},
+	},
+	Follow: func(k *state.Container, c state.Command, program state.Program) bool {
+		if !program.File.IsELF() || !Is(program.Name()) {
+			return false
+		}
+		if k.StartOnce(c, program.Path).Process != nil {
+			For(k).RunShell(c)
+		}
+		return true
+	},
 }
 
 // Is tells whether a program's name is that of a shell.
@@ -49,7 +71,7 @@ type shell struct {
 
 // A position is what the surroundings of a statement mean for a failure in it.
 type position struct {
-	from      *graph.Link
+	from      *graph.Edge
 	depth     int
 	last      bool // its status is the script's
 	tested    bool // a failure only picks a branch
@@ -72,7 +94,8 @@ func (r *Runner) RunShell(c state.Command) {
 	flags, args := "", c.Argv[1:]
 	for len(args) > 0 && len(args[0]) > 1 && strings.ContainsAny(args[0][:1], "-+") {
 		flag := args[0]
-		switch args = args[1:]; {
+		args = args[1:]
+		switch {
 		case flag == "--login":
 			flags += "l"
 		case flag == "--version" || flag == "--help":
@@ -108,7 +131,8 @@ func (r *Runner) RunShell(c state.Command) {
 		}
 	case strings.Contains(flags, "c"):
 		for _, s := range states {
-			if s.args = args[1:]; len(s.args) == 0 {
+			s.args = args[1:]
+			if len(s.args) == 0 {
 				s.args = c.Argv[:1]
 			}
 		}
@@ -168,13 +192,14 @@ func (sh *shell) script(at position, name string, states []*branch) []*branch {
 	file := sh.System.Tree.FileAt(full)
 	if file == nil && !strings.Contains(name, "/") {
 		for dir := range strings.SplitSeq(c.Env.Get("PATH"), ":") {
-			if full = c.Absolute(dir + "/" + name); sh.System.Tree.FileAt(full) != nil {
+			full = c.Absolute(dir + "/" + name)
+			if sh.System.Tree.FileAt(full) != nil {
 				file = sh.System.Tree.FileAt(full)
 				break
 			}
 		}
 	}
-	_, unfilled := sh.Trace.Unfilled(full)
+	_, unfilled := sh.Graph.UnknownMount(full)
 	if file == nil && state.IsKnown(full) && !unfilled && !state.MadeAtRunTime(full) && !sh.MayBeMade(full) {
 		sh.RefuseAbsent(c, graph.NotFound, name, []string{path.Dir(c.Absolute(name))})
 		sh.unknownFunctions = true // their absence is no second fault
@@ -189,7 +214,7 @@ func (sh *shell) script(at position, name string, states []*branch) []*branch {
 		sh.lose(at, "the script "+name)
 		return setStatus(states, uncertain)
 	}
-	at.from = at.from.Then(full)
+	at.from = at.from.Then(graph.Import, full)
 	outer := states[0].vars["BASH_SOURCE"]
 	for _, s := range states {
 		s.setList("BASH_SOURCE", []string{full})
@@ -208,7 +233,8 @@ func (sh *shell) text(at position, source string, states []*branch) []*branch {
 	// A shell reads one statement at a time, so what follows an exec need not be shell at all.
 	var broken error
 	for statement, err := range parser.StmtsSeq(strings.NewReader(source)) {
-		if broken = err; err != nil {
+		broken = err
+		if err != nil {
 			break
 		}
 		statements = append(statements, statement)

@@ -88,10 +88,10 @@ func probes(top, script string) string {
 	}
 	tree.Add(facts.NewFile(top+"/current", fs.ModeSymlink|0o777, facts.Content{Link: "app"}))
 	container := &state.Container{
-		Image: &facts.Image{Tree: tree}, System: &ldso.System{Tree: tree}, Trace: &graph.Trace{},
+		Image: &facts.Image{Tree: tree}, System: &ldso.System{Tree: tree}, Graph: &graph.Graph{},
 		Budget: state.Budget{MaxDepth: 50, MaxWork: 1e7, Canceled: func() error { return nil }},
 	}
-	runner := NewRunner(container)
+	runner := For(container)
 	var log strings.Builder
 	container.Run = func(c state.Command) bool {
 		switch c.Argv[0] {

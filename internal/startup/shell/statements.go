@@ -21,7 +21,8 @@ func (sh *shell) statement(at position, statement *syntax.Stmt, states []*branch
 	for _, s := range running {
 		sh.Spend(statementCost + variableCost*len(s.vars))
 	}
-	if at.depth++; len(running) == 0 || !sh.Within(at.depth, at.from.Caller()) {
+	at.depth++
+	if len(running) == 0 || !sh.Within(at.depth, at.from.Caller()) {
 		return paused
 	}
 	at.last = at.last && !statement.Background

@@ -61,7 +61,8 @@ func (sh *shell) word(at position, word *syntax.Word, s *branch) string {
 		return state.Unknown
 	}
 	text, err := expand.Literal(sh.expansion(at, s), word)
-	if sh.SpendOn(text); err != nil {
+	sh.SpendOn(text)
+	if err != nil {
 		sh.Spend(failedExpansionCost)
 	}
 	if err != nil || len(text) > maxText {
@@ -81,7 +82,8 @@ func (sh *shell) fields(at position, words []*syntax.Word, s *branch) []string {
 		for _, field := range expanded {
 			size += len(field)
 		}
-		if sh.Spend(size + fieldCost*len(expanded)); err != nil {
+		sh.Spend(size + fieldCost*len(expanded))
+		if err != nil {
 			sh.Spend(failedExpansionCost)
 		}
 		if err != nil || opaque(word, s) || len(expanded) > state.MaxItems || size > 16*maxText {
@@ -146,7 +148,8 @@ func (sh *shell) declare(at position, c *syntax.DeclClause, s *branch) {
 			}
 		} else if a.Name != nil {
 			if _, hidden := s.shadowed[a.Name.Value]; local && s.shadowed != nil && !hidden {
-				if s.shadowed[a.Name.Value] = s.vars[a.Name.Value]; a.Naked {
+				s.shadowed[a.Name.Value] = s.vars[a.Name.Value]
+				if a.Naked {
 					delete(s.vars, a.Name.Value)
 				}
 			}

@@ -42,7 +42,8 @@ func (b *Budget) Renew() { b.work, b.nextPoll = 0, 0 }
 // Within counts a step at some depth in a file, and tells whether the work may go on.
 func (b *Budget) Within(depth int, file string) bool {
 	const pollEvery = 10_000
-	switch b.work++; {
+	b.work++
+	switch {
 	case b.Err != nil:
 	case depth > b.MaxDepth:
 		b.Err = fmt.Errorf("%s: scripts or imports nest more than %d deep; raise --max-import-depth if that is meant", file, b.MaxDepth)

@@ -31,7 +31,7 @@ func (k *Container) NoteFetched() { k.fetched = true }
 // MayBeMade tells whether a start-up script may have put something at a path that the image lacks.
 func (k *Container) MayBeMade(name string) bool {
 	k.Spend(len(k.made))
-	return k.fetched || k.Doubt.Install != "" || slices.ContainsFunc(k.made, func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) })
+	return k.fetched || k.Unmodelled.Install != "" || slices.ContainsFunc(k.made, func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) })
 }
 
 // installers are the commands that may add or replace files, with the subcommands that do.
@@ -56,7 +56,7 @@ func (k *Container) NoteInstaller(name string, args []string) bool {
 	if at < 0 || slices.Contains(args[:at], "run") || name == "uv" && args[at] == "pip" && !slices.Contains(args, "install") {
 		return false
 	}
-	k.Doubt.Install = "`" + name + " " + args[at] + "` at start-up"
-	k.NotChecked("what %s installs", k.Doubt.Install)
+	k.Unmodelled.Install = "`" + name + " " + args[at] + "` at start-up"
+	k.NotChecked("what %s installs", k.Unmodelled.Install)
 	return true
 }

@@ -17,7 +17,7 @@ type Command struct {
 
 	Reach   graph.Reach
 	Variant graph.Variant
-	From    *graph.Link
+	From    *graph.Edge
 	Depth   int
 
 	Fatal     bool // the container stops if it cannot be started

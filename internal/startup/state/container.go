@@ -1,5 +1,5 @@
 // Package state is the state of a container whose start is being followed: its files as the scripts have left them,
-// the search for commands, and the trace so far. The models of the shell and of Python share one [Container].
+// the search for commands, and the graph so far. Every [Provider] works on one [Container].
 package state
 
 import (
@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/base/environ"
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/gpu"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
@@ -15,32 +17,57 @@ import (
 
 // A Container holds what all its processes share.
 type Container struct {
-	Image  *facts.Image
-	System *ldso.System // replaced, never changed, when a script alters the file system
-	Trace  *graph.Trace
+	Image   *facts.Image
+	System  *ldso.System // replaced, never changed, when a script alters the file system
+	Graph   *graph.Graph
+	Vendors gpu.Vendors
 	// Run starts a command of any kind and follows it as far as it can. It tells whether the program is there.
 	Run func(Command) bool
 
 	Budget
-	Doubt   graph.Doubt
-	Latest  Command // the last program of the entry point: what else is loaded gets its environment
-	Idle    bool    // the entry point ends in a shell or an interpreter that waits for input
-	Changes int     // to the file system, so far
+	Unmodelled graph.UnmodelledChange
+	Latest     Command // the last program of the entry point: what else is loaded gets its environment
+	Idle       bool    // the entry point ends in a shell or an interpreter that waits for input
+	Changes    int     // to the file system, so far
 
 	made    []string // paths that a script may have created
 	fetched bool     // a script may have created any path
 	objects []*facts.File
+	started map[string]*graph.Process // programs, by all that decides what they load
+	memo    memo.Table
 }
 
-// Start makes a process that is not yet part of the trace.
+// Memo holds what the providers keep for this container.
+func (k *Container) Memo() *memo.Table { return &k.memo }
+
+// Start makes a process that is not yet part of the graph.
 func (k *Container) Start(c Command, at string) *graph.Process {
 	k.Spend(processCost)
-	process := &graph.Process{Circumstances: k.Circumstances(c), Env: c.Env}
+	process := &graph.Process{Start: k.StartContext(c), Env: c.Env}
 	var load *ldso.Load
 	process.Process, load = ldso.Start(c.User.view(k.System), at, withKnownPreloads(c.Env), c.Dir)
 	k.SpendOnLoad(load)
-	process.Loads = []*graph.Load{{Load: load, Reach: c.Reach, From: c.From}}
+	process.Record(graph.Edge{From: c.From, Kind: graph.Exec, To: at}, load)
 	return process
+}
+
+// StartNew adds a process to the graph. Its Process is nil if the kernel refuses the program.
+func (k *Container) StartNew(c Command, at string) *graph.Process {
+	process := k.Start(c, at)
+	k.Graph.Processes = append(k.Graph.Processes, process)
+	return process
+}
+
+// StartOnce is [Container.StartNew] for a program that opens nothing more: a script may start it many times in the same way.
+func (k *Container) StartOnce(c Command, at string) *graph.Process {
+	key := fmt.Sprintf("%q %q %q %v %v %v %d %d", at, c.Dir, c.Env.LoadingKey(), c.Reach, c.Variant, k.Unmodelled, k.Changes, c.User.ID)
+	if k.started == nil {
+		k.started = map[string]*graph.Process{}
+	}
+	if k.started[key] == nil {
+		k.started[key] = k.StartNew(c, at)
+	}
+	return k.started[key]
 }
 
 // withKnownPreloads leaves out the preloads whose names are unknown, so that they do not count as absent.
@@ -53,34 +80,38 @@ func withKnownPreloads(env environ.List) environ.List {
 	return env.With("LD_PRELOAD", strings.Join(slices.DeleteFunc(names, func(name string) bool { return !IsKnown(name) }), ":"))
 }
 
-// Circumstances says how a command that starts now comes to be started.
-func (k *Container) Circumstances(c Command) graph.Circumstances {
-	doubt := k.Doubt
+// StartContext says how a command that starts now comes to be started.
+func (k *Container) StartContext(c Command) *graph.StartContext {
+	change := k.Unmodelled
 	for _, name := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD"} {
 		if !IsKnown(c.Env.Get(name)) {
-			doubt.Search = "the start-up script's value for " + name
+			change.Search = "the start-up script's value for " + name
 		}
 	}
-	return graph.Circumstances{Reach: c.Reach, Chain: c.From.Paths(), Doubt: doubt, Variant: c.Variant}
+	return &graph.StartContext{Reach: c.Reach, Change: change, Variant: c.Variant}
 }
 
-// NotChecked records something that could not be followed.
+// NotChecked records a gap beside the way to the application.
 func (k *Container) NotChecked(format string, args ...any) {
-	text := strings.ReplaceAll(fmt.Sprintf(format, args...), Unknown, "…")
-	if k.Spend(len(k.Trace.NotChecked)); !slices.Contains(k.Trace.NotChecked, text) {
-		k.Trace.NotChecked = append(k.Trace.NotChecked, text)
+	k.addGap(graph.Deferred, fmt.Sprintf(format, args...))
+}
+
+// MarkIncomplete records a gap in the way to the application.
+func (k *Container) MarkIncomplete(format string, args ...any) {
+	k.addGap(graph.Known, fmt.Sprintf(format, args...))
+}
+
+func (k *Container) addGap(reach graph.Reach, text string) {
+	gap := graph.Edge{Kind: graph.Gap, To: strings.ReplaceAll(text, Unknown, "…"), Reach: reach}
+	k.Spend(len(k.Graph.Gaps))
+	if !slices.ContainsFunc(k.Graph.Gaps, func(old *graph.Edge) bool { return old.To == gap.To && old.Reach <= reach }) {
+		k.Graph.Gaps = append(k.Graph.Gaps, &gap)
 	}
 }
 
-// GiveUp records that the way to the application was lost.
-func (k *Container) GiveUp(format string, args ...any) {
-	k.Trace.Followed = false
-	k.NotChecked(format, args...)
-}
-
-// Aside runs code whose processes and remarks are not kept.
-func (k *Container) Aside(run func()) {
-	before := *k.Trace
+// WithoutRecording runs code whose processes and remarks are not kept.
+func (k *Container) WithoutRecording(run func()) {
+	before := *k.Graph
 	run()
-	*k.Trace = before
+	*k.Graph = before
 }

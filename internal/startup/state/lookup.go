@@ -16,7 +16,7 @@ func (k *Container) Resolve(c *Command) (string, *facts.File) {
 	name := c.Argv[0]
 	if !IsKnown(name) {
 		if c.Fatal && !c.Probing {
-			k.GiveUp("%s runs a command whose name is computed; name it with --entry", c.From.Caller())
+			k.MarkIncomplete("%s runs a command whose name is computed; name it with --entry", c.From.Caller())
 		}
 		return "", nil
 	}
@@ -27,9 +27,9 @@ func (k *Container) Resolve(c *Command) (string, *facts.File) {
 			c.Reach = max(c.Reach, graph.Guarded)
 		}
 		return found.Path, found.File
-	case found.Uncertain || k.Doubt.Install != "":
+	case found.Uncertain || k.Unmodelled.Install != "":
 		if c.Fatal {
-			k.GiveUp("%s is not in the image, but the start-up script may provide it", name)
+			k.MarkIncomplete("%s is not in the image, but the start-up script may provide it", name)
 		}
 	case found.Denied != nil:
 		k.Refuse(*c, graph.Refusal{Kind: graph.NotExecutable, Name: name, File: found.Denied})
@@ -85,18 +85,18 @@ func (k *Container) RefuseAbsent(c Command, kind graph.RefusalKind, name string,
 		return
 	}
 	for _, dir := range searched {
-		if mount, ok := k.Trace.Unfilled(dir); ok {
-			k.GiveUp("%s is not in the image; it may come with the mount at %s", name, mount)
+		if mount, ok := k.Graph.UnknownMount(dir); ok {
+			k.MarkIncomplete("%s is not in the image; it may come with the mount at %s", name, mount)
 			return
 		}
 	}
 	if strings.Contains(name, "/") && k.MayBeMade(c.Absolute(name)) || k.fetched {
-		k.GiveUp("%s is not in the image, but the start-up script may provide it", name)
+		k.MarkIncomplete("%s is not in the image, but the start-up script may provide it", name)
 		return
 	}
 	refusal := graph.Refusal{Kind: kind, Name: name, Searched: searched}
 	if c.From != nil {
-		refusal.File = k.System.Tree.FileAt(c.From.Path)
+		refusal.File = k.System.Tree.FileAt(c.From.To)
 	}
 	k.Refuse(c, refusal)
 }
@@ -106,9 +106,9 @@ func (k *Container) Refuse(c Command, refusal graph.Refusal) {
 	if c.Probing {
 		return
 	}
-	refusal.Circumstances, refusal.Tree = k.Circumstances(c), k.System.Tree
+	refusal.Edge, refusal.Tree = &graph.Edge{From: c.From, Kind: graph.Exec, Context: k.StartContext(c)}, k.System.Tree
 	if !c.Fatal {
-		refusal.Reach = max(refusal.Reach, graph.Guarded)
+		refusal.Edge.Reach, refusal.Edge.OnFailure = graph.Guarded, graph.Caught
 	}
-	k.Trace.Refusals = append(k.Trace.Refusals, &refusal)
+	k.Graph.Refusals = append(k.Graph.Refusals, &refusal)
 }

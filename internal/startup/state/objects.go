@@ -1,9 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"debug/elf"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/internal/base/arch"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
@@ -22,44 +24,13 @@ func (k *Container) Objects() []*facts.File {
 
 // Machine is the host's processor or, where that is not given, the image's.
 func (k *Container) Machine() elf.Machine {
-	if k.System.Machine != elf.EM_NONE {
-		return k.System.Machine
-	}
-	if strings.Contains(k.Image.Platform, "arm64") {
-		return elf.EM_AARCH64
-	}
-	return elf.EM_X86_64
-}
-
-// IsCustom tells whether a file was built or copied in by the image's author.
-func (k *Container) IsCustom(file *facts.File) bool {
-	if owner := k.Image.Owner(file); owner != nil {
-		return owner.Local
-	}
-	// A package manager's cache holds unpacked packages that no database lists.
-	if before, after, ok := strings.Cut(file.Path, "/pkgs/"); ok && k.System.Tree.IsDir(before+"/conda-meta") && strings.Contains(after, "/") {
-		return false
-	}
-	return !strings.Contains(file.Path, "/.cache/") && !strings.Contains(file.Path, "/lib-dynload/")
+	return cmp.Or(k.System.Machine, arch.OfPlatform(k.Image.Platform).Machine, elf.EM_X86_64)
 }
 
 // IsLibrary tells whether a file is a shared object that is no program.
 func IsLibrary(file *facts.File) bool {
 	summary := file.Summary()
 	return summary != nil && summary.Type == elf.ET_DYN && !summary.Program && (len(summary.Needed) > 0 || strings.Contains(file.Name(), ".so"))
-}
-
-// MachineName is what `uname -m` prints.
-func MachineName(machine elf.Machine) string {
-	switch machine {
-	case elf.EM_X86_64:
-		return "x86_64"
-	case elf.EM_AARCH64:
-		return "aarch64"
-	case elf.EM_PPC64:
-		return "ppc64le"
-	}
-	return Unknown
 }
 
 // MadeAtRunTime tells whether an image's files say nothing about a path.
@@ -71,3 +42,6 @@ func MadeAtRunTime(name string) bool {
 	}
 	return false
 }
+
+// MachineName is what `uname -m` prints.
+func MachineName(machine elf.Machine) string { return cmp.Or(arch.OfMachine(machine).Uname, Unknown) }

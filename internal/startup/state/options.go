@@ -13,7 +13,8 @@ func SplitOptions(args []string, valued string) (options []Option, rest []string
 	takesValue := strings.Fields(valued)
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		name, value, joined := strings.Cut(args[0], "=")
-		if args = args[1:]; name == "--" {
+		args = args[1:]
+		if name == "--" {
 			break
 		}
 		switch {

@@ -1,0 +1,143 @@
+package analysis
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/base/memo"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+)
+
+// A MissingLibrary is a library that the loader did not find, with what the image has in its place.
+type MissingLibrary struct {
+	Site graph.Site
+	ldso.Failure
+	Needer    *facts.File
+	ByName    bool          // it was to be opened by a call, not as a dependency
+	Elsewhere []*facts.File // the same library, off the search path or lacking its link
+	Others    []*facts.File // other versions of it
+}
+
+// MissingLibraries lists the libraries that were not found and that no mount may bring.
+func (p *Pass) MissingLibraries() []MissingLibrary { return allMissing(p) }
+
+var allMissing = memo.Once((*Pass).findMissing)
+
+func (p *Pass) findMissing() []MissingLibrary {
+	var list []MissingLibrary
+	for site, failure := range p.Failures(ldso.NotFound) {
+		if _, ok := p.MayBeMounted(failure); ok {
+			continue
+		}
+		a := MissingLibrary{Site: site, Failure: failure, ByName: site.Load.Root == nil}
+		if a.ByName {
+			a.Site.Object = nil
+			if chain := site.Load.Edge.From.Files(); len(chain) > 0 {
+				a.Needer, _ = p.Tree(site).Stat(chain[len(chain)-1])
+			}
+		} else if site.Object != nil {
+			a.Needer = site.Object.File
+		}
+		a.Elsewhere, a.Others = p.Lookalikes(site, path.Base(failure.Name))
+		list = append(list, a)
+	}
+	return list
+}
+
+func (p *Pass) MayBeMounted(failure ldso.Failure) (string, bool) {
+	for _, searched := range append([]ldso.SearchDir{{Dir: failure.Name}}, failure.Searched...) {
+		if mount, ok := p.Graph.UnknownMount(path.Clean(searched.Dir)); ok {
+			return mount, true
+		}
+	}
+	return "", false
+}
+
+// Lookalikes finds the libraries that answer to a name, and those that are another version of it.
+func (p *Pass) Lookalikes(site graph.Site, name string) (same, others []*facts.File) {
+	stem, _, versioned := strings.Cut(name, ".so")
+	if !versioned || site.Process.Process == nil {
+		return nil, nil
+	}
+	tree := p.Tree(site)
+	for _, entry := range tree.Named(stem + ".so") {
+		file, err := tree.Stat(entry.Path)
+		if err != nil || file.Summary() == nil || file.Summary().Machine != site.Process.Main().ELF.Machine || strings.Contains(entry.Path, "/stubs/") {
+			continue
+		}
+		switch soname := file.Summary().Soname; {
+		case entry.Name() == name:
+			same = append([]*facts.File{entry}, same...)
+		case soname == name:
+			same = append(same, entry)
+		case strings.HasPrefix(soname, stem+".so") && !slices.Contains(others, file):
+			others = append(others, file)
+		}
+	}
+	return same, others
+}
+
+func (a MissingLibrary) PassedOver(reasons ...ldso.SkipReason) *ldso.Found {
+	if at := slices.IndexFunc(a.Skipped, func(f ldso.Found) bool { return slices.Contains(reasons, f.Reason) }); at >= 0 {
+		return &a.Skipped[at]
+	}
+	return nil
+}
+
+// IsRefused tells whether the search met the library and passed over it for what it is, which other rules report.
+func (a MissingLibrary) IsRefused() bool {
+	return a.PassedOver(ldso.SkipClass, ldso.SkipMachine, ldso.SkipKernel) != nil
+}
+
+func (a MissingLibrary) IsMismatch() bool {
+	return !a.IsRefused() && len(a.Skipped) == 0 && len(a.Elsewhere) == 0 && len(a.Others) > 0
+}
+
+// Diagnostic states what is common to every finding about an absence.
+func (a MissingLibrary) Diagnostic() Diagnostic {
+	d := Diagnostic{Severity: UnlessTolerated(a.Failure), File: a.Needer, Subject: a.Name, GroupKey: a.Name, SupersedeKey: path.Base(a.Name)}
+	if a.Needer == nil {
+		d.Path = a.Name
+	}
+	return d
+}
+
+// Explain says where an absent library does lie, and what would make the loader find it.
+func (p *Pass) Explain(a MissingLibrary) (state, fix string) {
+	if found := a.PassedOver(ldso.SkipPermission); found != nil {
+		return "the container's user may not read " + found.Path, "RUN chmod a+rX " + Quoted(found.Path) + "  # and the folders above it"
+	}
+	if found := a.PassedOver(ldso.SkipBrokenLink); found != nil {
+		return found.Path + " is a link to a file that is not there", "copy the link's target too, or use cp -L"
+	}
+	if len(a.Elsewhere) == 0 {
+		if a.Site.Process.Libc().Musl && a.Site.Object != nil && slices.Contains(a.Site.Object.ELF.Needed, "libc.so.6") {
+			return "the file was built for glibc and this image has musl", "use a glibc base image such as debian:stable-slim, or a musllinux build"
+		}
+		return "it is not in the image", p.InstallHint(a.Name, a.Needer)
+	}
+	file := a.Elsewhere[0]
+	dir := path.Dir(file.Path)
+	switch searched := slices.ContainsFunc(a.Searched, func(s ldso.SearchDir) bool { return p.sameFolder(a.Site, s.Dir, dir) }); {
+	case strings.Contains(a.Name, "/"):
+		return "it is at " + file.Path, "RUN ln -s " + Quoted(file.Path) + " " + Quoted(a.Name)
+	case file.Name() != a.Name && searched:
+		return "only " + file.Path + " is there, without the link for its soname", "RUN ldconfig -n " + Quoted(dir)
+	case file.Name() != a.Name:
+		return "only " + file.Path + " is there, off the search path and without the link for its soname", registerFolder(dir)
+	case slices.ContainsFunc(ldso.ConfiguredDirs(p.Tree(a.Site)), func(listed string) bool { return p.sameFolder(a.Site, listed, dir) }):
+		return "it lies in " + dir + ", which ld.so.conf lists but ld.so.cache does not", "RUN ldconfig"
+	case strings.Contains(dir, "-packages/torch/lib"):
+		return "it lies in " + dir + ", and PyTorch has not loaded it yet", "import torch before this module"
+	}
+	return "it lies in " + dir + ", off the search path", PutFirst(dir)
+}
+
+func (p *Pass) sameFolder(site graph.Site, a, b string) bool {
+	first, err := p.Tree(site).Stat(a)
+	second, _ := p.Tree(site).Stat(b)
+	return err == nil && first == second
+}

@@ -1,0 +1,50 @@
+// Package gpu is the seam between imgcheck and the makers of GPUs. Each has a folder here that implements [Vendor],
+// and package vendors lists them.
+package gpu
+
+import (
+	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/host"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+)
+
+// A Vendor knows one maker's files, GPUs and container runtimes.
+type Vendor interface {
+	// OwnsLibrary tells whether a soname or a file name is that of one of its compute libraries.
+	OwnsLibrary(name string) bool
+	// UsesGPU tells whether a file holds code for its GPUs, or is or links one of its compute libraries.
+	UsesGPU(file *facts.File) bool
+	// Fit says how a file's code suits a GPU.
+	Fit(file *facts.File, gpu host.GPU) Fit
+	// Plan says what its runtime adds to a container on a host.
+	Plan(img *facts.Image, c *host.Container, p *host.Profile) host.Plan
+	// OpenByName adds to the graph what its libraries open at their first use, the driver included.
+	OpenByName(img *facts.Image, g *graph.Graph)
+}
+
+// A Fit counts a file's units of GPU code: all, those with machine code for a GPU, and those that its driver can compile.
+type Fit struct{ Total, Native, Portable int }
+
+// Vendors asks each of several vendors.
+type Vendors []Vendor
+
+// OwnsLibrary tells whether a name is that of some vendor's compute library.
+func (vs Vendors) OwnsLibrary(name string) bool {
+	return slices.ContainsFunc(vs, func(v Vendor) bool { return v.OwnsLibrary(name) })
+}
+
+// UsesGPU tells whether a file uses some vendor's GPUs.
+func (vs Vendors) UsesGPU(file *facts.File) bool {
+	return slices.ContainsFunc(vs, func(v Vendor) bool { return v.UsesGPU(file) })
+}
+
+// Container returns an image's container on a host, with each vendor's plan for it. It is yet to be started.
+func (vs Vendors) Container(img *facts.Image, tree *facts.Tree, p *host.Profile, env []string) *host.Container {
+	c := host.NewContainer(img, tree, p, env)
+	for _, v := range vs {
+		c.Plans = append(c.Plans, v.Plan(img, c, p))
+	}
+	return c
+}

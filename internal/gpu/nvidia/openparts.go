@@ -1,0 +1,90 @@
+package nvidia
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+)
+
+// OpenByName adds to each process the driver, and then the parts that NVIDIA's libraries open.
+func (Vendor) OpenByName(img *facts.Image, g *graph.Graph) {
+	components := NewComponents(img)
+	for _, process := range g.Processes {
+		openDriver(img, process)
+		openParts(components, process)
+	}
+}
+
+// openParts plays through what the mapped libraries open by name, and what those parts open in turn.
+func openParts(components *Components, process *graph.Process) {
+	for callers := slices.Clone(process.Mapped); len(callers) > 0; callers = callers[1:] {
+		caller := callers[0]
+		c := components.Of(caller.Object.File)
+		if c.Library.Role != NVIDIA || c.Name == "cudnn" && !c.NamesCUDNNParts() && len(process.System().Tree.Named("libcudnn_")) == 0 {
+			continue // such a cuDNN was linked in one piece
+		}
+		for _, part := range c.Parts() {
+			if key, value, ok := strings.Cut(part.Unless, "="); ok && process.Env.Get(key) == value {
+				continue
+			}
+			load := openPart(caller, part, part.Feature == "" || usesFeature(components.image, process, c, part))
+			if load.Failed() {
+				process.Unload(load)
+				continue
+			}
+			for _, object := range load.Added {
+				callers = append(callers, process.SiteOf(load, object))
+			}
+		}
+	}
+}
+
+func openPart(caller graph.Site, part Part, surely bool) *graph.Load {
+	var mode ldso.Mode
+	if part.Now {
+		mode = ldso.Now
+	}
+	edge := graph.Edge{From: caller.Edge, Kind: graph.Dlopen, To: bestName(caller, part.Tries, mode), Evidence: graph.VendorTable, Unmodelled: caller.Edge.Unmodelled}
+	if !surely {
+		edge.Reach = graph.Deferred
+	}
+	load := caller.Process.Open(edge, caller.Object, mode)
+	load.Part = &graph.Part{Caller: caller, Feature: part.Feature, OtherProduct: part.Named}
+	if part.SMs != nil {
+		load.Part.OnlyOn = part.SMs[0].String()
+	}
+	return load
+}
+
+// bestName returns the first of a part's names that loads. Failing that, the first that gets as far as a file says most.
+func bestName(caller graph.Site, names []string, mode ldso.Mode) string {
+	var broken string
+	for _, name := range names {
+		load := graph.Load{Load: caller.Process.Fork().Dlopen(caller.Object, name, mode)}
+		if !load.Failed() {
+			return name
+		}
+		if !load.IsAbsent() {
+			broken = cmp.Or(broken, name)
+		}
+	}
+	return cmp.Or(broken, names[max(len(names)-2, 0)]) // of cuDNN's names, the last but one is the soname
+}
+
+// usesFeature tells whether the application's own code calls for the feature that a part serves.
+// Frameworks and Python bindings import every feature.
+func usesFeature(img *facts.Image, process *graph.Process, c Component, part Part) bool {
+	if part.UsedThrough == "" {
+		return false
+	}
+	return c.IsTensorRT() && process.Mentions("Builder") || slices.ContainsFunc(process.Mapped, func(site graph.Site) bool {
+		object := site.Object
+		return site.Reach() == graph.Known && IsApplication(img, object.File) && !object.ELF.Defines("PyInit_tensorrt") &&
+			slices.ContainsFunc(object.ELF.Imports, func(i elfscan.Import) bool { return i.Name == part.UsedThrough })
+	})
+}

@@ -1,0 +1,69 @@
+package host
+
+import (
+	"path"
+	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+)
+
+// A Deployment is how an image is run: what flags, a config file or a pod's spec set. The zero value runs it as its config says.
+type Deployment struct {
+	Entries    []string `json:"entries,omitempty"`   // more programs, scripts or libraries that must load
+	Imports    []string `json:"imports,omitempty"`   // Python modules that must import, in this order, in one process
+	Entrypoint []string `json:"entrypoint,omitzero"` // when not nil, replaces the image's, and drops the image's command
+	Command    []string `json:"command,omitzero"`    // when not nil, replaces the image's
+	WorkDir    string   `json:"workdir,omitempty"`
+	Env        []string `json:"env,omitempty"`
+	Mounts     []Mount  `json:"mounts,omitempty"`
+}
+
+// A Mount is a folder of the container that is filled at run time.
+type Mount struct {
+	Path  string       `json:"path"`
+	Dir   string       `json:"dir,omitempty"` // the folder on this machine that stands for its content
+	Files *facts.Image `json:"-"`             // what was read from there; nil when the content is not known
+}
+
+// Argv returns the words of the container's first command.
+func (d Deployment) Argv(config facts.Config) []string {
+	entrypoint, command := config.Entrypoint, config.Cmd
+	if d.Entrypoint != nil {
+		entrypoint, command = d.Entrypoint, nil
+	}
+	if d.Command != nil {
+		command = d.Command
+	}
+	return slices.Concat(entrypoint, command)
+}
+
+// Tree returns an image's files with the mounts in place.
+func (d Deployment) Tree(img *facts.Image) *facts.Tree {
+	tree := img.Tree.Overlay()
+	for _, mount := range d.Mounts {
+		content := facts.NewTree()
+		if mount.Files != nil {
+			content = mount.Files.Tree
+		}
+		tree.Mount(path.Join("/", mount.Path), content)
+	}
+	return tree
+}
+
+// UnknownMounts lists the folders whose content is not known. A volume starts with the image's files, but a deployment may put others there.
+func (d Deployment) UnknownMounts(config facts.Config) []string {
+	var unknown, filled []string
+	for _, mount := range d.Mounts {
+		if mount.Files == nil {
+			unknown = append(unknown, path.Join("/", mount.Path))
+		} else {
+			filled = append(filled, path.Join("/", mount.Path))
+		}
+	}
+	for _, volume := range config.Volumes {
+		if dir := path.Join("/", volume); !slices.Contains(filled, dir) {
+			unknown = append(unknown, dir)
+		}
+	}
+	return unknown
+}

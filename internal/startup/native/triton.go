@@ -1,0 +1,53 @@
+// Package native follows the native programs whose real work is in libraries that they open.
+package native
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+	"github.com/imgcheck/imgcheck/internal/startup/state"
+)
+
+// Triton loads Triton Inference Server's back ends. Those that a model in the image names are known; the rest are plausible.
+var Triton = state.Provider{Keep: []facts.Keep{{Patterns: []string{"config.pbtxt"}}}, Follow: followTriton}
+
+var (
+	tritonBackend   = regexp.MustCompile(`(?m)^\s*(backend|platform)\s*:\s*"([\w-]+)"`)
+	tritonPlatforms = map[string]string{
+		"tensorrt_plan": "tensorrt", "onnxruntime_onnx": "onnxruntime", "pytorch_libtorch": "pytorch",
+		"tensorflow_savedmodel": "tensorflow", "tensorflow_graphdef": "tensorflow",
+	}
+)
+
+func followTriton(k *state.Container, c state.Command, program state.Program) bool {
+	if !program.File.IsELF() || program.File.Name() != "tritonserver" {
+		return false
+	}
+	process := k.StartNew(c, program.Path)
+	if process.Process == nil {
+		return true
+	}
+	tree, server, used := k.System.Tree, process.Loads[0].Edge, map[string]bool{}
+	repository := state.OptionValue(c.Argv, "--model-repository", "--model-store")
+	for _, config := range tree.Glob(c.Absolute(repository) + "/*/config.pbtxt") {
+		for _, match := range tritonBackend.FindAllStringSubmatch(tree.ReadText(config), -1) {
+			used[cmp.Or(tritonPlatforms[match[2]], match[2])] = true
+		}
+	}
+	for _, dir := range tree.ReadDir(cmp.Or(state.OptionValue(c.Argv, "--backend-directory"), "/opt/tritonserver/backends")) {
+		library := dir.Path + "/libtriton_" + dir.Name() + ".so"
+		switch {
+		case tree.FileAt(library) == nil:
+		case used[dir.Name()]:
+			process.Open(graph.Edge{From: server, Kind: graph.Dlopen, To: library}, nil, ldso.Now)
+		default:
+			trial := process.TryLoad(library, graph.Deferred)
+			trial.Loads[0].Edge.From = server
+			k.Graph.Processes = append(k.Graph.Processes, trial)
+		}
+	}
+	return true
+}

@@ -1,0 +1,30 @@
+package startup
+
+import (
+	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/startup/jvm"
+	"github.com/imgcheck/imgcheck/internal/startup/native"
+	"github.com/imgcheck/imgcheck/internal/startup/python"
+	"github.com/imgcheck/imgcheck/internal/startup/shell"
+	"github.com/imgcheck/imgcheck/internal/startup/state"
+	"github.com/imgcheck/imgcheck/internal/startup/wrapper"
+)
+
+// providers are offered each program in this order. One that none takes is started, and taken to open nothing more.
+var providers = []state.Provider{
+	wrapper.Provider,
+	python.Provider,
+	shell.Provider,
+	jvm.Provider,
+	native.Triton,
+}
+
+// Keeper keeps the text files that the providers read. A change to those makes the cached facts of every layer out of date.
+var Keeper = func() *layer.Keeper {
+	var keep []facts.Keep
+	for _, provider := range providers {
+		keep = append(keep, provider.Keep...)
+	}
+	return layer.NewKeeper(keep)
+}()

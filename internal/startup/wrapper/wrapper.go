@@ -1,0 +1,131 @@
+// Package wrapper follows the programs whose work is to run another: env, tini, sudo, conda run and their like.
+package wrapper
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/startup/shell"
+	"github.com/imgcheck/imgcheck/internal/startup/state"
+)
+
+// Provider follows wrappers and package managers, and notes the programs that only wait or supervise.
+var Provider = state.Provider{Follow: follow}
+
+func follow(k *state.Container, c state.Command, program state.Program) bool {
+	if runManager(k, c, program.Path) { // conda and its kin are Python scripts whose own imports are beside the point
+		return true
+	}
+	name := program.Name()
+	w, wraps := wrappers[strings.TrimSuffix(name, "-static")]
+	waits := name == "sleep" || name == "tail" || name == "cat"
+	if !program.File.IsELF() || !wraps && !waits && !supervisors[name] {
+		return false
+	}
+	switch {
+	case k.StartOnce(c, program.Path).Process == nil:
+	case wraps:
+		runWrapped(k, c, w)
+	case waits:
+		k.Idle = k.Idle || c.Fatal && (c.From == nil || slices.Contains(c.Argv, "infinity") || slices.Contains(c.Argv, "/dev/null"))
+	default:
+		k.MarkIncomplete("%s starts programs from its own configuration; name them with --entry", name)
+	}
+	return true
+}
+
+// A wrapper is a program that runs the command at the end of its own arguments.
+type wrapper struct {
+	valued   string // its options that take a value as the next argument
+	operands int    // arguments between the options and the command
+	user     bool   // the first operand is the user to run as
+	settings bool   // NAME=VALUE may stand before the command
+}
+
+const mpiOptions = "-n -np -N -H -host --host -hostfile --hostfile -x --bind-to -bind-to --map-by -map-by --rank-by -wdir --wdir -ppn -f"
+
+var wrappers = map[string]wrapper{
+	"env":         {valued: "-u --unset -C --chdir", settings: true},
+	"tini":        {valued: "-p -e"},
+	"docker-init": {valued: "-p -e"},
+	"catatonit":   {},
+	"dumb-init":   {valued: "-r --rewrite"},
+	"gosu":        {operands: 1, user: true},
+	"su-exec":     {operands: 1, user: true},
+	"setuidgid":   {operands: 1, user: true},
+	"chpst":       {valued: "-u -U -e -n -b"},
+	"setpriv":     {valued: "--reuid --regid --groups --inh-caps --bounding-set"},
+	"sudo":        {valued: "-u --user -g --group", settings: true},
+	"runuser":     {valued: "-u --user -g --group -s --shell"},
+	"su":          {valued: "-s --shell -g --group"},
+	"nohup":       {},
+	"setsid":      {},
+	"nice":        {valued: "-n --adjustment"},
+	"ionice":      {valued: "-c --class -n --classdata"},
+	"stdbuf":      {valued: "-i -o -e"},
+	"time":        {valued: "-f -o"},
+	"timeout":     {valued: "-s --signal -k --kill-after", operands: 1},
+	"taskset":     {operands: 1},
+	"chrt":        {operands: 1},
+	"numactl":     {valued: "-N -m -C -i -p"},
+	"busybox":     {},
+	"mpirun":      {valued: mpiOptions},
+	"mpiexec":     {valued: mpiOptions},
+}
+
+// supervisors start programs that are named in files of their own.
+var supervisors = map[string]bool{"make": true, "supervisord": true, "s6-svscan": true, "runsvdir": true, "systemd": true, "s6-overlay-suexec": true}
+
+func runWrapped(k *state.Container, c state.Command, w wrapper) {
+	name, args := c.Argv[0][strings.LastIndexByte(c.Argv[0], '/')+1:], c.Argv[1:]
+	switch {
+	case name == "env" && len(args) > 0 && strings.HasPrefix(args[0], "-S"):
+		args = append(strings.Fields(args[0][2:]), args[1:]...)
+	case (name == "su" || name == "runuser") && slices.Contains(args, "-c"):
+		if script := args[slices.Index(args, "-c")+1:]; len(script) > 0 {
+			c.User = state.Account{ID: -1}
+			shell.For(k).RunShell(c.With([]string{"sh", "-c", script[0]}))
+		}
+		return
+	case name == "busybox" && len(args) > 0:
+		if shell.Is(args[0]) {
+			shell.For(k).RunShell(c.With(args))
+		}
+		return
+	}
+	options, args := state.SplitOptions(args, w.valued)
+	if name == "sudo" {
+		c.Env = c.Env.Without("LD_LIBRARY_PATH").Without("LD_PRELOAD") // the loader strips them from a setuid program
+		c.User = state.Account{ID: -1}
+	}
+	for _, o := range options {
+		switch name + " " + o.Name {
+		case "env -i", "env -", "env --ignore-environment":
+			c.Env = nil
+		case "env -u", "env --unset":
+			c.Env = c.Env.Without(o.Value)
+		case "env -C", "env --chdir":
+			c.Dir = c.Absolute(o.Value)
+		case "mpirun -x", "mpiexec -x":
+			if variable, value, assigns := strings.Cut(o.Value, "="); assigns {
+				c.Env = c.Env.With(variable, value)
+			}
+		case "runuser -u", "runuser --user", "setpriv --reuid", "chpst -u":
+			c.User = state.FindAccount(k.System.Tree, o.Value)
+		}
+	}
+	if len(args) < w.operands || name == "su" {
+		return
+	}
+	if w.user {
+		c.User = state.FindAccount(k.System.Tree, args[0])
+		c.Env = c.Env.With("HOME", c.User.Home)
+	}
+	for args = args[w.operands:]; w.settings && len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
+		variable, value, _ := strings.Cut(args[0], "=")
+		c.Env = c.Env.With(variable, value)
+	}
+	k.Idle = k.Idle || len(args) == 0 && c.From == nil
+	c.FromShell = true // execvp hands a script without #! to /bin/sh
+	k.Run(c.With(args))
+}
