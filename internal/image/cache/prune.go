@@ -18,7 +18,7 @@ const (
 )
 
 // ownName matches the only files that are ever counted or deleted, since the folder is the user's choice.
-var ownName = regexp.MustCompile(`^(sha\d+-[0-9a-f]+\.v[\d.]+|` + regexp.QuoteMeta(tempPrefix) + `\d+)$`)
+var ownName = regexp.MustCompile(`^(sha\d+-[0-9a-f]+\.v[0-9a-f.]+|` + regexp.QuoteMeta(tempPrefix) + `\d+)$`)
 
 // Usage is a number of entries and their size.
 type Usage struct {
