@@ -33,7 +33,8 @@ type damage struct {
 
 var damages = []damage{
 	{regexp.MustCompile(`^version https://git-lfs`), "it is a Git LFS pointer, not the file itself", "run git lfs pull before building the image"},
-	{regexp.MustCompile(`^[\w./+-]*\.so[\w.]*\n?$`), "it is a symbolic link that was flattened to text", "check out with git config core.symlinks true, or make the link in a RUN step"},
+	{regexp.MustCompile(`^[\w./+-]*\.so[\w.]*\n?$`), "it is a symbolic link that was flattened to text",
+		"check out with git config core.symlinks true, or make the link in a RUN step"},
 	{regexp.MustCompile(`GNU ld script|^INPUT ?\(|^GROUP ?\(`), "it is a linker script, which only the link editor reads", "open the library by its versioned name"},
 	{regexp.MustCompile(`(?i)^\s*<(!doctype|html|\?xml)`), "it is a web page, so a download failed", "download with curl --fail, and check the address"},
 	{regexp.MustCompile(`^MZ`), "it is a Windows file", "build it for Linux"},
@@ -94,7 +95,8 @@ func checkBadObject(p *analysis.Pass) {
 			continue
 		}
 		if what, remedy := diagnose(refusal.File); what != "" {
-			p.Report(graph.Site{Edge: refusal.Edge}.At(refusal.File.Path), analysis.Diagnostic{File: refusal.File, Subject: refusal.File.Name(), Message: what, Fix: remedy})
+			p.Report(graph.Site{Edge: refusal.Edge}.At(refusal.File.Path),
+				analysis.Diagnostic{File: refusal.File, Subject: refusal.File.Name(), Message: what, Fix: remedy})
 		}
 	}
 }

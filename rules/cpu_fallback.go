@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/check/analysis"
@@ -39,35 +40,35 @@ func checkCPUFallback(p *analysis.Pass) {
 	}
 }
 
-func checkBuild(p *analysis.Pass, process *graph.Process, framework graph.FrameworkUse) {
-	if framework.Module.Edge.PathReach() != graph.Known {
+func checkBuild(p *analysis.Pass, process *graph.Process, imported graph.FrameworkUse) {
+	framework, module := imported.Framework, imported.Module
+	if module.Edge.PathReach() != graph.Known {
 		return // many packages try to import a framework only to see whether it is there
 	}
-	d := analysis.Diagnostic{Severity: graph.Warning, File: framework.Module.File, Subject: framework.Framework.Module, GroupKey: framework.Framework.Module, SupersedeKey: analysis.KeyDriver, Fix: framework.Framework.GPUFix}
-	if framework.CPUOnly {
-		d.Message = p.NameOf(framework.Module.File) + " has no GPU support, so " + framework.Framework.Name + " runs on the CPU"
-		p.Report(graph.Site{Process: process, Edge: framework.Module.Edge}, d)
+	d := analysis.Diagnostic{
+		Severity: graph.Warning, File: module.File, Subject: framework.Module, GroupKey: framework.Module, SupersedeKey: analysis.KeyDriver, Fix: framework.GPUFix,
+	}
+	if imported.CPUOnly {
+		d.Message = p.NameOf(module.File) + " has no GPU support, so " + framework.Name + " runs on the CPU"
+		p.Report(graph.Site{Process: process, Edge: module.Edge}, d)
 		return
 	}
 	for _, site := range process.Mapped {
-		if !site.Load.IsExtension() || !strings.HasPrefix(site.Object.File.Path, path.Dir(framework.Module.File.Path)+"/") {
+		if !site.Load.IsExtension() || !strings.HasPrefix(site.Object.File.Path, path.Dir(module.File.Path)+"/") {
 			continue
 		}
-		if winner := p.Image.Owner(site.Object.File); winner != nil && overwrote(p, site.Object.File, winner, framework.Framework.GPUDistribution) {
+		if winner := p.Image.Owner(site.Object.File); winner != nil && overwrote(p, site.Object.File, winner, framework.GPUDistribution) {
 			d.File = site.Object.File
-			d.Message = winner.Name + " was installed over " + framework.Framework.GPUDistribution + " and replaced its files, so " + framework.Framework.Name + " runs on the CPU"
+			d.Message = winner.Name + " was installed over " + framework.GPUDistribution + " and replaced its files, so " + framework.Name + " runs on the CPU"
 			p.Report(site, d)
 		}
 	}
 }
 
 func overwrote(p *analysis.Pass, file *facts.File, winner *facts.Package, loser string) bool {
-	for _, claimant := range p.Image.Claimants(file) {
-		if claimant != winner && claimant.Manager == "python" && strings.ReplaceAll(claimant.Name, "_", "-") == loser {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Image.Claimants(file), func(claimant *facts.Package) bool {
+		return claimant != winner && claimant.Manager == "python" && strings.ReplaceAll(claimant.Name, "_", "-") == loser
+	})
 }
 
 func reportGivingUp(p *analysis.Pass, process *graph.Process, load *graph.Load) {
@@ -76,19 +77,19 @@ func reportGivingUp(p *analysis.Pass, process *graph.Process, load *graph.Load) 
 			continue
 		}
 		site := process.SiteOf(load, failure.Object)
-		d := analysis.Diagnostic{Severity: graph.Warning, Subject: failure.Name, GroupKey: load.Framework.Module, SupersedeKey: analysis.KeyDriver, Fix: load.Framework.GPUFix}
-		reason := failure.Detail
+		d := analysis.Diagnostic{Severity: graph.Warning, Subject: failure.Name, GroupKey: load.Framework.Module, SupersedeKey: analysis.KeyDriver}
+		reason, fix := failure.Detail, load.Framework.GPUFix
 		if failure.Kind == ldso.NotFound {
-			a := analysis.MissingLibrary{Site: site, Failure: failure, Needer: failure.Object.File}
-			a.Elsewhere, a.Others = p.Lookalikes(site, failure.Name)
-			state, fix := p.Explain(a)
-			reason, d.Fix = "it needs "+failure.Name+", but "+state, fix
-			if a.IsMismatch() {
-				reason = "it needs " + failure.Name + ", but the image has " + p.Described(a.Others[0])
+			missing := analysis.MissingLibrary{Site: site, Failure: failure, Needer: failure.Object.File}
+			missing.Elsewhere, missing.Others = p.Lookalikes(site, failure.Name)
+			state, remedy := p.Explain(missing)
+			reason, fix = "it needs "+failure.Name+", but "+state, remedy
+			if missing.IsMismatch() {
+				reason = "it needs " + failure.Name + ", but the image has " + p.Described(missing.Others[0])
 			}
 		}
 		d.Message = load.Framework.Name + " gives up on the GPU: " + reason
-		d.Fix = cmp.Or(d.Fix, "install the CUDA libraries that this build was made for")
+		d.Fix = cmp.Or(fix, "install the CUDA libraries that this build was made for")
 		p.Report(site, d)
 	}
 }

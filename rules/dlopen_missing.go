@@ -54,19 +54,19 @@ func missingPart(p *analysis.Pass, part *graph.Load, failure ldso.Failure) analy
 	if failure.Kind != ldso.NotFound {
 		d.Message += ", which fails: " + failure.Detail
 		d.Fix = fmt.Sprintf("reinstall %s, so that all its files are whole and of one release", product)
-		d.GroupKey, d.SupersedeKey = product+" broken parts", partsTopic(caller)
+		d.GroupKey, d.SupersedeKey = product+" broken parts", partsKey(caller)
 		return d
 	}
-	a := analysis.MissingLibrary{Site: part.Part.Caller, Failure: failure, Needer: caller.File}
-	a.Elsewhere, a.Others = p.Lookalikes(a.Site, path.Base(failure.Name))
+	missing := analysis.MissingLibrary{Site: part.Part.Caller, Failure: failure, Needer: caller.File}
+	missing.Elsewhere, missing.Others = p.Lookalikes(missing.Site, path.Base(failure.Name))
 	// Of several copies, the one that came with the caller is the one to use.
 	home := path.Dir(caller.File.Path)
-	if at := slices.IndexFunc(a.Elsewhere, func(f *facts.File) bool { return path.Dir(f.Path) == home }); at > 0 {
-		a.Elsewhere = a.Elsewhere[at:]
+	if at := slices.IndexFunc(missing.Elsewhere, func(f *facts.File) bool { return path.Dir(f.Path) == home }); at > 0 {
+		missing.Elsewhere = missing.Elsewhere[at:]
 	}
-	state, fix := p.Explain(a)
-	if len(a.Elsewhere) == 0 && len(a.Others) > 0 {
-		state += ", which has " + a.Others[0].Path
+	state, fix := p.Explain(missing)
+	if len(missing.Elsewhere) == 0 && len(missing.Others) > 0 {
+		state += ", which has " + missing.Others[0].Path
 	}
 	switch {
 	case !part.IsAbsent():
@@ -74,32 +74,32 @@ func missingPart(p *analysis.Pass, part *graph.Load, failure ldso.Failure) analy
 		d.Subject, d.GroupKey = failure.Name, failure.Name
 	case part.Part.OtherProduct:
 		d.GroupKey = product + " libraries"
-	case len(a.Elsewhere) == 0 && len(a.Skipped) == 0:
+	case len(missing.Elsewhere) == 0 && len(missing.Skipped) == 0:
 		fix = fmt.Sprintf("install all of %s, or copy %s from it into %s", caller, failure.Name, home)
 	}
 	d.Message, d.Fix = d.Message+", but "+state, fix
 	return d
 }
 
-// partsTopic is shared by the findings about parts of a product that do not work together.
-func partsTopic(c nvidia.Component) string { return c.Library.Title + " parts" }
+// partsKey is shared by the findings about parts of a product that do not work together.
+func partsKey(c nvidia.Component) string { return c.Library.Title + " parts" }
 
 // reportOpenedByPython covers ctypes and the frameworks.
 func reportOpenedByPython(p *analysis.Pass) {
-	for _, a := range p.MissingLibraries() {
-		if !a.ByName || a.IsMismatch() || a.IsRefused() || a.Site.Reach() == graph.Unreached {
+	for _, missing := range p.MissingLibraries() {
+		if !missing.ByName || missing.IsMismatch() || missing.IsRefused() || missing.Site.Reach() == graph.Unreached {
 			continue
 		}
-		d := a.Diagnostic()
-		state, fix := p.Explain(a)
-		d.Message, d.Fix = a.Name+" is opened by name, but "+state, fix
-		p.Report(a.Site, d)
+		d := missing.Diagnostic()
+		state, fix := p.Explain(missing)
+		d.Message, d.Fix = missing.Name+" is opened by name, but "+state, fix
+		p.Report(missing.Site, d)
 	}
 }
 
 // reportUnreachableDriver covers libcuda: the host has it, but off the search path.
 func reportUnreachableDriver(p *analysis.Pass) {
-	if !p.Host.HasGPU() || nvidia.PlanOf(p.Container).Withholds(nvidia.LibCUDA) {
+	if !p.Host.HasGPU() || p.Runtime().Withholds(nvidia.LibCUDA) {
 		return // without a GPU, CUDA reports no device and the program may cope; driver-capability has the other case
 	}
 	for _, d := range p.DriverUses() {
@@ -110,7 +110,7 @@ func reportUnreachableDriver(p *analysis.Pass) {
 			p.NotChecked("%s is not on the search path; it may come with the mount at %s", nvidia.LibCUDA, mount)
 			continue
 		}
-		dir := nvidia.PlanOf(p.Container).DriverDir
+		dir := p.Runtime().DriverDir
 		message := fmt.Sprintf("opens %s by name, but the host puts the driver in %s, which is not on its search path", nvidia.LibCUDA, dir)
 		fix := analysis.PutFirst(dir)
 		switch _, err := p.Container.System.Tree.Stat(path.Join(dir, nvidia.LibCUDA)); {

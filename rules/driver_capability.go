@@ -43,7 +43,7 @@ func checkDriverCapability(p *analysis.Pass) {
 	if !p.Host.HasGPU() {
 		return
 	}
-	for _, word := range nvidia.PlanOf(p.Container).Request.Unknown {
+	for _, word := range p.Runtime().Request.Unknown {
 		p.Report(graph.Site{}, analysis.Diagnostic{
 			Subject: word,
 			Message: fmt.Sprintf("the runtime refuses to start the container: %s holds the unknown word %q%s", nvidia.CapabilitiesVariable, word, p.HookAssumption()),
@@ -59,7 +59,7 @@ func checkDriverCapability(p *analysis.Pass) {
 // withheldNeeds lists the needs for files of the driver that the runtime was not asked for.
 var withheldNeeds = memo.Once(func(p *analysis.Pass) (needs []analysis.Located) {
 	add := func(site graph.Site, d analysis.Diagnostic) {
-		if nvidia.PlanOf(p.Container).Withholds(d.Subject) {
+		if p.Runtime().Withholds(d.Subject) {
 			d.SupersedeKey = path.Base(d.Subject)
 			needs = append(needs, analysis.Located{Site: site, Diagnostic: d})
 			if d.SupersedeKey == nvidia.LibCUDA { // a framework that falls back to the CPU has the same cause
@@ -88,7 +88,7 @@ var withheldNeeds = memo.Once(func(p *analysis.Pass) (needs []analysis.Located) 
 	for site := range p.Sites() {
 		for _, name := range site.Object.ELF.LibraryNames {
 			// Packaged libraries name the video libraries for features that few use. NCCL and the frameworks do call NVML.
-			withheld := name != nvidia.LibCUDA && nvidia.PlanOf(p.Container).Withholds(name)
+			withheld := name != nvidia.LibCUDA && p.Runtime().Withholds(name)
 			callsNVML := nvidia.CapabilityFor(name) == nvidia.Utility && nvidia.IsCUDACode(site.Object.File)
 			if !withheld || !callsNVML && !p.IsApplication(site.Object.File) {
 				continue
@@ -107,14 +107,15 @@ func reportWithheld(p *analysis.Pass, need analysis.Located) {
 	if d.Severity == graph.Warning {
 		verb = "may be opened"
 	}
-	if nvidia.PlanOf(p.Container).Request.Devices == nvidia.NoDriver {
-		d.Message = fmt.Sprintf("%s %s, but with %s=%s the runtime brings no driver", d.Subject, verb, nvidia.DevicesVariable, p.Container.Env.Get(nvidia.DevicesVariable))
+	if p.Runtime().Request.Devices == nvidia.NoDriver {
+		d.Message = fmt.Sprintf("%s %s, but with %s=%s the runtime brings no driver",
+			d.Subject, verb, nvidia.DevicesVariable, p.Container.Env.Get(nvidia.DevicesVariable))
 		d.Fix, d.GroupKey = "set "+nvidia.DevicesVariable+"=all", nvidia.DevicesVariable
 		p.Report(need.Site, d)
 		return
 	}
 	capability := string(nvidia.CapabilityFor(d.Subject))
-	words := nvidia.PlanOf(p.Container).Request.Words
+	words := p.Runtime().Request.Words
 	setting := "is " + strings.Join(words, ",")
 	if p.Container.Env.Get(nvidia.CapabilitiesVariable) == "" {
 		setting = "is not set, which means " + strings.Join(words, ",")
@@ -139,7 +140,7 @@ func reportWithheld(p *analysis.Pass, need analysis.Located) {
 // checkVisibleDevices warns of CUDA code in a container that may get no GPU.
 func checkVisibleDevices(p *analysis.Pass) {
 	d := analysis.Diagnostic{Severity: graph.Warning, Subject: nvidia.DevicesVariable, GroupKey: nvidia.DevicesVariable}
-	switch request := nvidia.PlanOf(p.Container).Request; {
+	switch request := p.Runtime().Request; {
 	case request.Devices == nvidia.DriverOnly:
 		d.Message = fmt.Sprintf("CUDA is used, but with %s=none the runtime brings no GPU", nvidia.DevicesVariable)
 		d.Fix = "set " + nvidia.DevicesVariable + "=all"

@@ -37,12 +37,12 @@ To mend it, use stubs only while linking (LIBRARY_PATH or -L), and install no dr
 	run: analysis.Rule{Check: checkDriverInImage, CuredBySearchPath: true},
 }
 
-// An imageDriver is a use of a driver library that comes from the image.
+// An imageDriver is a site of a driver library that comes from the image.
 type imageDriver struct {
-	Site     graph.Site
-	Found    *ldso.Found
+	site     graph.Site
+	found    *ldso.Found
 	library  nvidia.DriverLibrary
-	Severity graph.Severity
+	severity graph.Severity
 }
 
 var imageDrivers = memo.Once(func(p *analysis.Pass) (found []imageDriver) {
@@ -62,12 +62,12 @@ var imageDrivers = memo.Once(func(p *analysis.Pass) (found []imageDriver) {
 })
 
 func checkDriverInImage(p *analysis.Pass) {
-	if nvidia.PlanOf(p.Container).Request.Devices == nvidia.NoDriver {
+	if p.Runtime().Request.Devices == nvidia.NoDriver {
 		return // there is nothing to hide, and a stub is a way to start without a GPU
 	}
 	for _, d := range imageDrivers(p) {
-		file, copied, name := d.Found.File, d.library.Version, path.Base(d.Found.Path)
-		severity, what, effect := d.Severity, "", ""
+		file, copied, name := d.found.File, d.library.Version, path.Base(d.found.Path)
+		severity, what, effect := d.severity, "", ""
 		switch {
 		case d.library.Kind == nvidia.DriverStub:
 			what, effect = "a stub", "every call to it fails"
@@ -83,11 +83,11 @@ func checkDriverInImage(p *analysis.Pass) {
 		if !p.Host.HasGPU() {
 			severity = graph.Warning // which file wins depends on the runtime
 		}
-		message := fmt.Sprintf("%s is %s from the image, which wins over the host's because %s; %s", name, what, analysis.FoundThrough(d.Found), effect)
-		if d.Found.By == ldso.ByCache {
+		message := fmt.Sprintf("%s is %s from the image, which wins over the host's because %s; %s", name, what, analysis.FoundThrough(d.found), effect)
+		if d.found.By == ldso.ByCache {
 			message += p.HookAssumption()
 		}
-		p.Report(d.Site, analysis.Diagnostic{
+		p.Report(d.site, analysis.Diagnostic{
 			Severity: severity, File: file, Subject: name, Message: message, Fix: unhideDriver(p, d),
 			GroupKey: path.Dir(file.Path),
 		})
@@ -95,23 +95,23 @@ func checkDriverInImage(p *analysis.Pass) {
 }
 
 func unhideDriver(p *analysis.Pass, d imageDriver) string {
-	dir := path.Dir(d.Found.Path)
+	dir := path.Dir(d.found.Path)
 	if d.library.Kind == nvidia.DriverCopy {
-		if owner := p.Image.Owner(d.Found.File); owner != nil {
+		if owner := p.Image.Owner(d.found.File); owner != nil {
 			return fmt.Sprintf("remove the %s package %s from the image; the runtime brings the host's driver", owner.Manager, owner.Name)
 		}
-		files := analysis.Quoted(d.Found.Path)
-		if version := d.library.Version.String(); version != "" && strings.HasSuffix(d.Found.File.Path, version) {
-			files = analysis.Quoted(path.Dir(d.Found.File.Path)) + "/*.so." + version
+		files := analysis.Quoted(d.found.Path)
+		if version := d.library.Version.String(); version != "" && strings.HasSuffix(d.found.File.Path, version) {
+			files = analysis.Quoted(path.Dir(d.found.File.Path)) + "/*.so." + version
 		}
 		return fmt.Sprintf("delete it, since the runtime brings the host's driver: RUN rm %s && ldconfig", files)
 	}
-	files := analysis.Quoted(d.Found.Path)
-	if d.Found.By == ldso.ByCache || d.Found.By == ldso.ByDefault {
-		files = analysis.Quoted(strings.TrimRight(d.Found.Path, ".0123456789")) + "*" // or ldconfig would link the soname to it again
+	files := analysis.Quoted(d.found.Path)
+	if d.found.By == ldso.ByCache || d.found.By == ldso.ByDefault {
+		files = analysis.Quoted(strings.TrimRight(d.found.Path, ".0123456789")) + "*" // or ldconfig would link the soname to it again
 	}
 	remove := fmt.Sprintf("delete it after the build: RUN rm %s && ldconfig", files)
-	switch d.Found.By {
+	switch d.found.By {
 	case ldso.ByLibraryPath:
 		if path.Base(dir) == "stubs" {
 			return fmt.Sprintf("take %s out of LD_LIBRARY_PATH (LIBRARY_PATH is enough for linking), or %s", dir, remove)

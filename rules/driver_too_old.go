@@ -37,7 +37,7 @@ in the image is a third way.`,
 }
 
 func checkDriverTooOld(p *analysis.Pass) {
-	if !p.Host.HasGPU() || p.Host.Driver.IsZero() || nvidia.PlanOf(p.Container).Request.Devices != nvidia.WithGPUs {
+	if !p.Host.HasGPU() || p.Host.Driver.IsZero() || p.Runtime().Request.Devices != nvidia.WithGPUs {
 		return // CUDA fails for want of a GPU, which is for the program to cope with
 	}
 	if slices.ContainsFunc(nvidia.GPUsOf(p.Host), nvidia.GPU.IsTegra) {
@@ -57,7 +57,7 @@ func checkDriverTooOld(p *analysis.Pass) {
 func checkDriverKnowsGPUs(p *analysis.Pass) {
 	driver := p.Host.Driver
 	for _, gpu := range nvidia.GPUsOf(p.Host) {
-		first, last, _ := nvidia.DriverRange(gpu.SM)
+		first, last := gpu.Architecture().First, gpu.Architecture().Last
 		d := analysis.Diagnostic{Subject: gpu.SM.String(), GroupKey: "GPU " + gpu.SM.String(), SupersedeKey: analysis.KeyDriver}
 		switch {
 		case driver.Major() < first:
@@ -91,9 +91,9 @@ func noteUnknownsOfDriver(p *analysis.Pass) {
 	}
 }
 
-// A cudaRuntime is a use of libcudart, or of a file that has it linked in.
+// A cudaRuntime is a site of libcudart, or of a file that has it linked in.
 type cudaRuntime struct {
-	Site     graph.Site
+	site     graph.Site
 	version  version.Version // zero when nothing tells
 	evidence string
 }
@@ -108,10 +108,10 @@ var cudaRuntimes = memo.Once(func(p *analysis.Pass) []cudaRuntime {
 		}
 		r, seen := known[site.Object.File]
 		if !seen {
-			r.version, r.evidence, _ = nvidia.Toolkit(p.Image, site.Object.File)
+			r.version, r.evidence = nvidia.Toolkit(p.Image, site.Object.File)
 			known[site.Object.File] = r
 		}
-		r.Site = site
+		r.site = site
 		if site.Object.ELF.StaticCUDARuntime {
 			static = append(static, r)
 		} else {
@@ -124,17 +124,17 @@ var cudaRuntimes = memo.Once(func(p *analysis.Pass) []cudaRuntime {
 func checkRuntimeFloor(p *analysis.Pass, r cudaRuntime) {
 	floor, _, known := nvidia.LowestDriver(r.version)
 	if !known {
-		_, library := nvidia.LibraryOf(r.Site.Object.File)
+		_, library := nvidia.LibraryOf(r.site.Object.File)
 		switch {
-		case r.Site.Reach() > graph.Guarded:
+		case r.site.Reach() > graph.Guarded:
 		case !r.version.IsZero():
 			p.NotChecked("the driver that CUDA %s needs: that release is not in the tables", r.version)
-		case library.Role == "" || !r.Site.Object.ELF.StaticCUDARuntime: // NVIDIA's and the frameworks' libraries come with a libcudart that tells
-			p.NotChecked("the driver that %s needs: the version of its CUDA runtime could not be read", r.Site.Object.File.Path)
+		case library.Role == "" || !r.site.Object.ELF.StaticCUDARuntime: // NVIDIA's and the frameworks' libraries come with a libcudart that tells
+			p.NotChecked("the driver that %s needs: the version of its CUDA runtime could not be read", r.site.Object.File.Path)
 		}
 		return
 	}
-	driver := p.DriverVersion(r.Site.Process)
+	driver := p.DriverVersion(r.site.Process)
 	if !driver.Before(floor) {
 		return
 	}
@@ -145,19 +145,19 @@ func checkRuntimeFloor(p *analysis.Pass, r cudaRuntime) {
 	} else if !highest.IsZero() {
 		fix += fmt.Sprintf(", or use a build for CUDA %s", highest)
 	}
-	severity, doubt := graph.Error, ""
+	severity, caveat := graph.Error, ""
 	if compat := p.WorkingCompat(); compat != nil && !compat.Version.Before(floor) {
 		fix = fmt.Sprintf("load the image's compat library on this host, with %s first in LD_LIBRARY_PATH; or %s", compat.Dir, fix)
-		if r.Site.Edge.Start().Change.Search != "" {
-			severity, doubt = graph.Warning, fmt.Sprintf("; %s could not be followed and may switch the compat library on", r.Site.Edge.Start().Change.Search)
+		if r.site.Edge.Start().Change.Search != "" {
+			severity, caveat = graph.Warning, fmt.Sprintf("; %s could not be followed and may switch the compat library on", r.site.Edge.Start().Change.Search)
 		}
 	} else if p.CompatWouldServe(r.version) && r.version.Len() >= 2 && driver == p.Host.Driver {
 		fix += fmt.Sprintf("; or install cuda-compat-%d-%d in the image and put %s first in LD_LIBRARY_PATH", r.version.Major(), r.version.Minor(), nvidia.CompatFolder)
 	}
-	p.Report(r.Site, analysis.Diagnostic{
+	p.Report(r.site, analysis.Diagnostic{
 		Severity:     severity,
 		Subject:      "driver " + floor.String(),
-		Message:      fmt.Sprintf("CUDA %s (%s) needs driver %s or later, but %s%s", r.version, r.evidence, floor, driverInEffect(p, driver), doubt),
+		Message:      fmt.Sprintf("CUDA %s (%s) needs driver %s or later, but %s%s", r.version, r.evidence, floor, driverInEffect(p, driver), caveat),
 		Fix:          fix,
 		GroupKey:     fmt.Sprintf("CUDA %d", r.version.Major()),
 		SupersedeKey: analysis.KeyDriver,
@@ -171,22 +171,22 @@ func driverInEffect(p *analysis.Pass, driver version.Version) string {
 	return fmt.Sprintf("the host has %s and the image's compat library is %s", p.Host.Driver, driver)
 }
 
-// A zstdUse is a file that holds some GPU code compressed with zstd.
-type zstdUse struct {
-	Site      graph.Site
+// A zstdSite is a file that holds some GPU code compressed with zstd.
+type zstdSite struct {
+	site      graph.Site
 	essential bool
 }
 
-var zstdUses = memo.Once(func(p *analysis.Pass) (uses []zstdUse) {
+var zstdSites = memo.Once(func(p *analysis.Pass) (sites []zstdSite) {
 	for site := range p.Sites() {
 		if !slices.ContainsFunc(site.Object.ELF.FatBinaries, hasZstd) {
 			continue
 		}
 		if _, library := nvidia.LibraryOf(site.Object.File); library.Role == "" || library.Role == nvidia.Core {
-			uses = append(uses, zstdUse{site, library.Role == nvidia.Core || p.IsApplication(site.Object.File)})
+			sites = append(sites, zstdSite{site, library.Role == nvidia.Core || p.IsApplication(site.Object.File)})
 		}
 	}
-	return uses
+	return sites
 })
 
 func hasZstd(binary elfscan.FatBinary) bool {
@@ -195,16 +195,17 @@ func hasZstd(binary elfscan.FatBinary) bool {
 
 func checkCodecs(p *analysis.Pass) {
 	needed := nvidia.ZstdDriver()
-	for _, u := range zstdUses(p) {
-		driver := p.DriverVersion(u.Site.Process)
-		if !driver.Before(needed) || slices.ContainsFunc(cudaRuntimes(p), func(r cudaRuntime) bool {
+	for _, loaded := range zstdSites(p) {
+		driver := p.DriverVersion(loaded.site.Process)
+		needsNewer := func(r cudaRuntime) bool {
 			floor, _, _ := nvidia.LowestDriver(r.version)
-			return r.Site.Process == u.Site.Process && r.Site.Reach() <= u.Site.Reach() && needed.Before(floor)
-		}) {
+			return r.site.Process == loaded.site.Process && r.site.Reach() <= loaded.site.Reach() && needed.Before(floor)
+		}
+		if !driver.Before(needed) || slices.ContainsFunc(cudaRuntimes(p), needsNewer) {
 			continue // a runtime that needs a still newer driver has been reported, and its cure is this one's too
 		}
 		for _, gpu := range nvidia.GPUsOf(p.Host) {
-			fit := nvidia.FitOf(u.Site.Object.ELF, gpu.SM)
+			fit := nvidia.FitOf(loaded.site.Object.ELF, gpu.SM)
 			compressed := fit.ZstdFloor().Count
 			if compressed == 0 {
 				continue
@@ -212,10 +213,10 @@ func checkCodecs(p *analysis.Pass) {
 			severity, share := graph.Warning, "its"
 			if compressed < fit.Usable {
 				share = fmt.Sprintf("in %d of %d fat binaries its", compressed, fit.Usable)
-			} else if u.essential {
+			} else if loaded.essential {
 				severity = graph.Error
 			}
-			p.Report(u.Site, analysis.Diagnostic{
+			p.Report(loaded.site, analysis.Diagnostic{
 				Severity: severity,
 				Subject:  "driver " + needed.String(),
 				Message: fmt.Sprintf("needs driver %s or later, but %s: %s code for %s is compressed with zstd",

@@ -36,10 +36,10 @@ delete the folder or upgrade the driver.`,
 
 func checkForwardCompat(p *analysis.Pass) {
 	for _, d := range p.DriverUses() {
-		if d.InImage == nil || d.InImage.Kind != nvidia.DriverCompat || nvidia.PlanOf(p.Container).Request.Devices != nvidia.WithGPUs {
+		if d.InImage == nil || d.InImage.Kind != nvidia.DriverCompat || p.Runtime().Request.Devices != nvidia.WithGPUs {
 			continue
 		}
-		automatic := nvidia.PlanOf(p.Container).CompatDir != "" && d.Found.By == ldso.ByCache
+		automatic := p.Runtime().CompatDir != "" && d.Found.By == ldso.ByCache
 		if automatic && len(refusals(p)) > 0 {
 			continue // the runtime stops before it switches the library on
 		}
@@ -66,7 +66,7 @@ func checkForwardCompat(p *analysis.Pass) {
 			if p.Host.Toolkit.IsZero() {
 				message += `. This assumes NVIDIA's hook in a release that does so, as all but 1.17.4 to 1.17.6 do; set "toolkit" in the profile to say which`
 			}
-		case d.Found.By == ldso.ByLibraryPath && compatWouldReturn(p, d):
+		case d.Found.By == ldso.ByLibraryPath && p.Runtime().CompatDir == path.Dir(d.Found.File.Path): // the runtime would switch it on again
 			fix = fmt.Sprintf("take %s out of LD_LIBRARY_PATH, and %s", dir, fix)
 		case d.Found.By == ldso.ByLibraryPath:
 			fix = fmt.Sprintf("take %s out of LD_LIBRARY_PATH", dir)
@@ -74,13 +74,12 @@ func checkForwardCompat(p *analysis.Pass) {
 			fix = fmt.Sprintf("take %s out of /etc/ld.so.conf.d, or %s", dir, fix)
 		}
 		if p.Host.Driver.Before(d.InImage.Version) && automatic {
-			fix += fmt.Sprintf(" (if driver %s is new enough for the image's CUDA); or upgrade the host's driver to %d or later", p.Host.Driver, d.InImage.Version.Major())
+			fix += fmt.Sprintf(" (if driver %s is new enough for the image's CUDA); or upgrade the host's driver to %d or later",
+				p.Host.Driver, d.InImage.Version.Major())
 		}
-		p.Report(d.AtDriver(), analysis.Diagnostic{Severity: severity, Subject: nvidia.LibCUDA, Message: message, Fix: fix, GroupKey: "compat library", SupersedeKey: analysis.KeyDriver})
+		p.Report(d.AtDriver(), analysis.Diagnostic{
+			Severity: severity, Subject: nvidia.LibCUDA, Message: message, Fix: fix,
+			GroupKey: "compat library", SupersedeKey: analysis.KeyDriver,
+		})
 	}
-}
-
-// compatWouldReturn reports whether the runtime would switch on a library that the search path no longer names.
-func compatWouldReturn(p *analysis.Pass, d *analysis.DriverUse) bool {
-	return nvidia.PlanOf(p.Container).CompatDir == path.Dir(d.Found.File.Path)
 }

@@ -33,26 +33,26 @@ func checkGPUArch(p *analysis.Pass) {
 		// Where a framework was built for other GPUs, the libraries that came with it are the same fault.
 		var framework string
 		var libraries []func()
-		for _, u := range p.GPUUses() {
-			s := u.On(gpu.SM)
+		for _, loaded := range p.GPUUses() {
+			s := loaded.On(gpu.SM)
 			switch s.Outcome {
 			case nvidia.Suits:
 			case nvidia.Unjudged:
-				p.NotChecked("whether %s runs on %s: %s", u.Component, gpu.SM, whyUnjudged(u.Component))
+				p.NotChecked("whether %s runs on %s: %s", loaded.Component, gpu.SM, whyUnjudged(loaded.Component))
 			case nvidia.NoCode, nvidia.Partial, nvidia.Unpromised:
-				if d, ok := missingKernels(p, u, s, gpu); ok {
-					p.Report(u.Site, d)
-					if u.Library.Role == nvidia.Core && s.Fails() {
+				if d, ok := missingKernels(p, loaded, s, gpu); ok {
+					p.Report(loaded.Site, d)
+					if loaded.Library.Role == nvidia.Core && s.Fails() {
 						framework = d.GroupKey
 					}
 				}
 			default:
 				libraries = append(libraries, func() {
-					d := unsupportedGPU(u, s, gpu)
+					d := unsupportedGPU(loaded, s, gpu)
 					if s.Support.Product != tensorRT {
 						d.GroupKey = cmp.Or(framework, d.GroupKey)
 					}
-					p.Report(u.Site, d)
+					p.Report(loaded.Site, d)
 				})
 			}
 		}
@@ -71,12 +71,12 @@ func whyUnjudged(c nvidia.Component) string {
 	return "its GPU code is of a kind that imgcheck cannot judge"
 }
 
-func missingKernels(p *analysis.Pass, u analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) (analysis.Diagnostic, bool) {
-	essential := p.HasEssentialKernels(u.File)
-	d := analysis.Diagnostic{Severity: graph.Warning, Subject: gpu.SM.String(), GroupKey: p.BuildOf(u.File) + " " + gpu.SM.String(), Fix: kernelFix(p, u, gpu.SM)}
+func missingKernels(p *analysis.Pass, loaded analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) (analysis.Diagnostic, bool) {
+	essential := p.HasEssentialKernels(loaded.File)
+	d := analysis.Diagnostic{Severity: graph.Warning, Subject: gpu.SM.String(), GroupKey: p.BuildOf(loaded.File) + " " + gpu.SM.String(), Fix: kernelFix(p, loaded, gpu.SM)}
 	switch {
 	case s.Outcome == nvidia.NoCode:
-		d.Message = fmt.Sprintf("%s has no code for %s; it has %s", u.File.Name(), gpu, analysis.RegisteredCode(u.File.ELF()))
+		d.Message = fmt.Sprintf("%s has no code for %s; it has %s", loaded.File.Name(), gpu, analysis.RegisteredCode(loaded.File.ELF()))
 		if essential {
 			d.Severity = graph.Error
 		}
@@ -88,19 +88,20 @@ func missingKernels(p *analysis.Pass, u analysis.GPUUse, s nvidia.Suitability, g
 		d.GroupKey += " in part"
 	default:
 		d.Message = fmt.Sprintf("%s has %s, which NVIDIA does not promise to run on %s: Tegra GPUs are outside binary compatibility",
-			u.File.Name(), analysis.RegisteredCode(u.File.ELF()), gpu)
+			loaded.File.Name(), analysis.RegisteredCode(loaded.File.ELF()), gpu)
 	}
 	return d, true
 }
 
-func kernelFix(p *analysis.Pass, u analysis.GPUUse, gpu nvidia.SM) string {
+func kernelFix(p *analysis.Pass, loaded analysis.GPUUse, gpu nvidia.SM) string {
 	toolkits := "CUDA " + releaseRange(nvidia.ToolkitsFor(gpu))
-	if p.IsApplication(u.File) {
-		return fmt.Sprintf("rebuild it with %s and nvcc -gencode arch=compute_%d,code=%s (CMake: -DCMAKE_CUDA_ARCHITECTURES=%[2]d; PyTorch extensions: TORCH_CUDA_ARCH_LIST=%[4]s)",
+	if p.IsApplication(loaded.File) {
+		return fmt.Sprintf("rebuild it with %s and nvcc -gencode arch=compute_%d,code=%s "+
+			"(CMake: -DCMAKE_CUDA_ARCHITECTURES=%[2]d; PyTorch extensions: TORCH_CUDA_ARCH_LIST=%[4]s)",
 			toolkits, int(gpu), gpu, gpu.Capability())
 	}
 	return fmt.Sprintf("install a build of %s that includes %s (one for %s), or build it from source for that GPU",
-		p.Builder(u.Component), gpu, toolkits)
+		p.Builder(loaded.Component), gpu, toolkits)
 }
 
 func releaseRange(first, last version.Version) string {
@@ -113,7 +114,7 @@ func releaseRange(first, last version.Version) string {
 	return first.String() + " to " + last.String()
 }
 
-func unsupportedGPU(u analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) analysis.Diagnostic {
+func unsupportedGPU(loaded analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) analysis.Diagnostic {
 	d := analysis.Diagnostic{Subject: gpu.SM.String(), GroupKey: "CUDA libraries " + gpu.SM.String()}
 	if !s.Certain {
 		d.Severity = graph.Warning
@@ -121,10 +122,11 @@ func unsupportedGPU(u analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) ana
 	d.Fix = "use NVIDIA's libraries for CUDA " + releaseRange(nvidia.ToolkitsFor(gpu.SM))
 	switch s.Outcome {
 	case nvidia.Dropped:
-		d.Message = fmt.Sprintf("%s is built with CUDA %d, which supports %s and later, not %s", u.Component, s.Toolkit.CUDA.Major(), s.Toolkit.SMs[0], gpu)
+		d.Message = fmt.Sprintf("%s is built with CUDA %d, which supports %s and later, not %s", loaded.Component, s.Toolkit.CUDA.Major(), s.Toolkit.SMs[0], gpu)
 	case nvidia.Unaware:
-		d.Message = fmt.Sprintf("%s is built with CUDA %s, which knows GPUs up to %s; on %s it can only run what the driver compiles from PTX, which is slow and may not cover every call",
-			u.Component, s.Toolkit.CUDA, s.Toolkit.SMs[1], gpu)
+		d.Message = fmt.Sprintf("%s is built with CUDA %s, which knows GPUs up to %s; "+
+			"on %s it can only run what the driver compiles from PTX, which is slow and may not cover every call",
+			loaded.Component, s.Toolkit.CUDA, s.Toolkit.SMs[1], gpu)
 	default:
 		verb, supported := "does not", s.Support.Oldest.String()+" and later"
 		if !s.Certain {
@@ -134,7 +136,7 @@ func unsupportedGPU(u analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) ana
 			supported = s.Support.Oldest.String() + " to " + s.Support.Newest.String()
 		}
 		d.GroupKey = s.Support.Product + " " + d.Subject
-		d.Message = fmt.Sprintf("%s %s support %s; it supports %s", u.Component, verb, gpu, supported)
+		d.Message = fmt.Sprintf("%s %s support %s; it supports %s", loaded.Component, verb, gpu, supported)
 		d.Fix = fmt.Sprintf("use a release of %s that lists this GPU, or another GPU", s.Support.Product)
 		if first, last := nvidia.ReleasesFor(s.Support.Product, gpu.SM); !first.IsZero() {
 			if gpu.SM < s.Support.Oldest {

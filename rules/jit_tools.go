@@ -50,8 +50,11 @@ func checkTriton(p *analysis.Pass, process *graph.Process) {
 	}
 	d := analysis.Diagnostic{Severity: graph.Warning, File: triton.File, GroupKey: "triton"}
 	site, programs := graph.Site{Process: process, Edge: triton.Edge}, strings.Split(process.Env.Get("PATH"), ":")
-	if compiler := process.Env.Get("CC"); !existsIn(tree, append(programs, "/"), cmp.Or(compiler, "gcc")) && (compiler != "" || !existsIn(tree, programs, "clang")) {
-		d.Subject, d.Message, d.Fix = "cc", "Triton compiles a launcher at run time, but there is no C compiler", p.SystemInstall(map[string]string{"apt": "gcc libc6-dev", "apk": "gcc musl-dev", "dnf": "gcc"})
+	named := process.Env.Get("CC")
+	hasCompiler := existsIn(tree, append(programs, "/"), cmp.Or(named, "gcc")) || named == "" && existsIn(tree, programs, "clang")
+	if !hasCompiler {
+		d.Subject, d.Message = "cc", "Triton compiles a launcher at run time, but there is no C compiler"
+		d.Fix = p.SystemInstall(map[string]string{"apt": "gcc libc6-dev", "apk": "gcc musl-dev", "dnf": "gcc"})
 		p.Report(site, d)
 	}
 	if len(tree.Glob(fmt.Sprintf("%s/include/python%d.%d*/Python.h", python.Prefix, python.Major, python.Minor))) == 0 {
@@ -64,7 +67,8 @@ func checkTriton(p *analysis.Pass, process *graph.Process) {
 // checkXLA takes any copy outside Triton as found: XLA looks in many folders, and they differ by release.
 func checkXLA(p *analysis.Pass, process *graph.Process, framework graph.FrameworkUse) {
 	for _, tool := range []string{"ptxas", "libdevice.10.bc"} {
-		if !slices.ContainsFunc(process.System().Tree.Named(tool), func(file *facts.File) bool { return file.Name() == tool && !strings.Contains(file.Path, "/triton/") }) {
+		serves := func(file *facts.File) bool { return file.Name() == tool && !strings.Contains(file.Path, "/triton/") }
+		if !slices.ContainsFunc(process.System().Tree.Named(tool), serves) {
 			p.Report(graph.Site{Process: process, Edge: framework.Module.Edge}, analysis.Diagnostic{
 				Severity: graph.Warning, File: framework.Module.File, Subject: tool, GroupKey: "xla",
 				Message: framework.Framework.Name + " compiles kernels at run time with XLA, but " + tool + " is not in the image",

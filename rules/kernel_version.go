@@ -28,9 +28,9 @@ func checkKernelVersion(p *analysis.Pass) {
 	for site, failure := range p.Failures(ldso.KernelVersion) {
 		report(site, failure.File, failure)
 	}
-	for _, a := range p.MissingLibraries() {
-		if found := a.PassedOver(ldso.SkipKernel); found != nil {
-			report(a.Site, found.File, a.Failure)
+	for _, missing := range p.MissingLibraries() {
+		if found := missing.PassedOver(ldso.SkipKernel); found != nil {
+			report(missing.Site, found.File, missing.Failure)
 		}
 	}
 }

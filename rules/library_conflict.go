@@ -23,15 +23,15 @@ Load the newer copy first, or keep only one.`,
 }
 
 func checkLibraryConflict(p *analysis.Pass) {
-	for _, h := range p.ShadowedLibraries() {
-		if h.Intended || hasVersionedNeed(h.Site.Object.ELF, h.Name) && p.Component(h.Got.File).Library.Role != nvidia.NVIDIA {
+	for _, shadow := range p.ShadowedLibraries() {
+		if shadow.Intended || hasVersionedNeed(shadow.Site.Object.ELF, shadow.Name) && p.Component(shadow.Got.File).Library.Role != nvidia.NVIDIA {
 			continue // NVIDIA's version nodes never change within a major version, so they prove nothing
 		}
-		p.Report(h.Site, analysis.Diagnostic{
-			Severity: graph.Warning, Subject: h.Name, GroupKey: p.Origin(h.First.Root.File), SupersedeKey: h.Got.File.Path,
+		p.Report(shadow.Site, analysis.Diagnostic{
+			Severity: graph.Warning, Subject: shadow.Name, GroupKey: p.Origin(shadow.First.Root.File), SupersedeKey: shadow.Got.File.Path,
 			Message: fmt.Sprintf("%s is handed %s %s from %s, which %s loaded first; its own search finds %s in %s",
-				h.Site.Object.File.Name(), h.Name, h.GotVersion, path.Dir(h.Got.File.Path), h.First.Root.File.Name(), h.OwnVersion, path.Dir(h.Own.Path)),
-			Fix: h.Fix(),
+				shadow.Site.Object.File.Name(), shadow.Name, shadow.GotVersion, path.Dir(shadow.Got.File.Path), shadow.First.Root.File.Name(), shadow.OwnVersion, path.Dir(shadow.Own.Path)),
+			Fix: shadow.Fix(),
 		})
 	}
 }

@@ -49,20 +49,21 @@ func checkLibrarySkew(p *analysis.Pass) {
 }
 
 func checkTensorRTBLAS(p *analysis.Pass) {
-	for _, h := range p.ShadowedLibraries() {
-		trt := p.Component(h.Site.Object.File)
-		if trt.Library.Title != tensorRT || p.Component(h.Got.File).Name != "cublasLt" || version.New(8, 5).Before(trt.Version) {
+	for _, shadow := range p.ShadowedLibraries() {
+		trt := p.Component(shadow.Site.Object.File)
+		if trt.Library.Title != tensorRT || p.Component(shadow.Got.File).Name != "cublasLt" || version.New(8, 5).Before(trt.Version) {
 			continue
 		}
-		d := analysis.Diagnostic{Subject: h.Name, GroupKey: "TensorRT cublasLt", SupersedeKey: h.Got.File.Path, Fix: h.Fix()}
-		d.Message = fmt.Sprintf("%s is handed cuBLASLt %s from %s, which %s loaded first; its own search finds %s in %s. Engines built with the newer copy fail with the older",
-			trt, h.GotVersion, path.Dir(h.Got.File.Path), h.First.Root.File.Name(), h.OwnVersion, path.Dir(h.Own.Path))
+		d := analysis.Diagnostic{Subject: shadow.Name, GroupKey: "TensorRT cublasLt", SupersedeKey: shadow.Got.File.Path, Fix: shadow.Fix()}
+		d.Message = fmt.Sprintf("%s is handed cuBLASLt %s from %s, which %s loaded first; its own search finds %s in %s. "+
+			"Engines built with the newer copy fail with the older",
+			trt, shadow.GotVersion, path.Dir(shadow.Got.File.Path), shadow.First.Root.File.Name(), shadow.OwnVersion, path.Dir(shadow.Own.Path))
 		if trt.Version.Len() < 2 || !p.Host.HasGPU() && !p.Host.IsAny() {
 			d.Severity = graph.Warning
 		} else {
 			d.Message += ", so by policy this is an error"
 		}
-		p.Report(h.Site, d)
+		p.Report(shadow.Site, d)
 	}
 }
 
@@ -72,10 +73,10 @@ func checkBuiltins(p *analysis.Pass, caller analysis.GPUUse, load *graph.Load) {
 		return
 	}
 	p.Report(caller.Site, analysis.Diagnostic{
-		Severity: p.PartSeverity(load), Subject: load.Name, GroupKey: partsTopic(caller.Component),
+		Severity: p.PartSeverity(load), Subject: load.Name, GroupKey: partsKey(caller.Component),
 		Message: fmt.Sprintf("%s opens %s and gets the builtins of CUDA %s: %s", caller.Component, load.Name,
 			builtins.Version.Truncate(2), p.HowFound(load.Root)),
-		Fix: strayPartFix(p, caller, load.Name, load.Root),
+		Fix: wrongPartFix(p, caller, load.Name, load.Root),
 	})
 }
 
@@ -92,26 +93,26 @@ func checkCUDNNPart(p *analysis.Pass, caller analysis.GPUUse, load *graph.Load) 
 	if part.File == nil || !part.Version.Truncate(3).Differs(first.Version.Truncate(3)) {
 		return
 	}
-	d := analysis.Diagnostic{Severity: p.PartSeverity(load), Subject: load.Name, GroupKey: partsTopic(first), SupersedeKey: partsTopic(first), Fix: strayPartFix(p, caller, load.Name, load.Root)}
+	d := analysis.Diagnostic{Severity: p.PartSeverity(load), Subject: load.Name, GroupKey: partsKey(first), SupersedeKey: partsKey(first)}
+	d.Fix = wrongPartFix(p, caller, load.Name, load.Root)
 	d.Message = fmt.Sprintf("cuDNN is a mixture: %s is %s, but %s is %s: %s",
 		first.File.Path, first.Version.Truncate(3), load.Name, part.Version.Truncate(3), p.HowFound(load.Root))
 	// libcudnn only passes calls on. Newer parts answer them all, and a wheel that bundles it alone counts on any.
-	if first.Name == "cudnn" && (first.Version.Before(part.Version) || !slices.ContainsFunc(p.Tree(caller.Site).Named("libcudnn_"), func(f *facts.File) bool {
-		return path.Dir(f.Path) == path.Dir(first.File.Path)
-	})) {
+	besideFirst := func(f *facts.File) bool { return path.Dir(f.Path) == path.Dir(first.File.Path) }
+	if first.Name == "cudnn" && (first.Version.Before(part.Version) || !slices.ContainsFunc(p.Tree(caller.Site).Named("libcudnn_"), besideFirst)) {
 		d.Severity = graph.Warning
 	}
 	p.Report(caller.Site, d)
 }
 
-func strayPartFix(p *analysis.Pass, caller analysis.GPUUse, name string, stray *ldso.Object) string {
+func wrongPartFix(p *analysis.Pass, caller analysis.GPUUse, name string, wrong *ldso.Object) string {
 	dir := path.Dir(caller.File.Path)
 	for _, f := range caller.Site.Process.System().Tree.Named("lib" + soname.Library(name) + ".so") {
-		if c := p.Component(f); path.Dir(f.Path) == dir && c.File != nil && f != stray.File && !c.Version.Truncate(2).Differs(caller.Version.Truncate(2)) {
-			return fmt.Sprintf("remove %s, or put the right folder first: %s", stray.File.Path, analysis.PutFirst(dir))
+		if c := p.Component(f); path.Dir(f.Path) == dir && c.File != nil && f != wrong.File && !c.Version.Truncate(2).Differs(caller.Version.Truncate(2)) {
+			return fmt.Sprintf("remove %s, or put the right folder first: %s", wrong.File.Path, analysis.PutFirst(dir))
 		}
 	}
-	return fmt.Sprintf("install all of %s in %s, and remove %s", caller.Component, dir, stray.File.Path)
+	return fmt.Sprintf("install all of %s in %s, and remove %s", caller.Component, dir, wrong.File.Path)
 }
 
 // mixedReleases finds the libraries that are linked to another release of the one that they ship with.
@@ -131,9 +132,9 @@ var mixedReleases = memo.Once(func(p *analysis.Pass) []analysis.Located {
 		name, needed := site.Object.ELF.Needed[at], site.Object.Deps[at]
 		if other := p.Component(needed.File); other.Version.Truncate(3).Differs(c.Version.Truncate(3)) {
 			found = append(found, analysis.Located{Site: site, Diagnostic: analysis.Diagnostic{
-				Severity: graph.Warning, Subject: name, GroupKey: partsTopic(c), SupersedeKey: other.File.Path,
+				Severity: graph.Warning, Subject: name, GroupKey: partsKey(c), SupersedeKey: other.File.Path,
 				Message: fmt.Sprintf("%s runs with %s, which is of %s; they are only released together", c, other.File.Path, other),
-				Fix:     strayPartFix(p, analysis.GPUUse{Site: site, Component: c}, name, needed),
+				Fix:     wrongPartFix(p, analysis.GPUUse{Site: site, Component: c}, name, needed),
 			}})
 		}
 	}

@@ -41,7 +41,8 @@ func checkMissingInterpreter(p *analysis.Pass) {
 		name := strings.TrimSuffix(refusal.Name, "\r")
 		d.Message, d.Fix = "its #! line names "+name+", "+analysis.WhyAbsent(refusal.Tree, name), "install "+path.Base(name)+", or correct the #! line"
 		if name != refusal.Name {
-			d.Message, d.Fix = "its #! line ends in a carriage return, so the kernel looks for a program called \""+name+"\\r\"", `RUN sed -i 's/\r$//' `+analysis.Quoted(refusal.File.Path)
+			d.Message = "its #! line ends in a carriage return, so the kernel looks for a program called \"" + name + "\\r\""
+			d.Fix = `RUN sed -i 's/\r$//' ` + analysis.Quoted(refusal.File.Path)
 		} else if other := analysis.ProgramLike(refusal.Tree, path.Base(name)); other != "" {
 			d.Fix = "change the #! line to #!" + other + ", or install " + name
 		}

@@ -25,23 +25,23 @@ func checkMissingLibrary(p *analysis.Pass) {
 			p.NotChecked("%s is not in the image; it may come with the mount at %s", failure.Name, mount)
 		}
 	}
-	for _, a := range p.MissingLibraries() {
-		if a.ByName || a.IsMismatch() || a.IsRefused() {
+	for _, missing := range p.MissingLibraries() {
+		if missing.ByName || missing.IsMismatch() || missing.IsRefused() {
 			continue
 		}
-		d := a.Diagnostic()
-		state, fix := p.Explain(a)
-		d.Message, d.Fix = "needs "+a.Name+", but "+state, fix
-		if pkg := analysis.PackagesFor(a.Name)["apt"]; pkg != "" && len(a.Elsewhere) == 0 {
+		d := missing.Diagnostic()
+		state, fix := p.Explain(missing)
+		d.Message, d.Fix = "needs "+missing.Name+", but "+state, fix
+		if pkg := analysis.PackagesFor(missing.Name)["apt"]; pkg != "" && len(missing.Elsewhere) == 0 {
 			d.GroupKey = "package " + pkg
 		}
-		if a.Tolerated {
-			d.Message = a.Name + " is to be preloaded, but " + state + "; the program runs without it"
+		if missing.Tolerated {
+			d.Message = missing.Name + " is to be preloaded, but " + state + "; the program runs without it"
 		}
-		if a.Site.Load.Edge.Evidence == graph.Unseen && !a.Site.Load.IsExtension() {
+		if missing.Site.Load.Edge.Evidence == graph.Unseen && !missing.Site.Load.IsExtension() {
 			d.GroupKey = "libraries of custom objects that nothing loads" // a toolkit that was copied in may hold dozens
 		}
-		p.Report(a.Site, d)
+		p.Report(missing.Site, d)
 	}
 	for _, broken := range p.Graph.Broken {
 		for _, name := range broken.Missing {

@@ -38,11 +38,11 @@ type refusal struct {
 }
 
 func refusals(p *analysis.Pass) (refusals []refusal) {
-	if nvidia.Mode(p.Host) != nvidia.RuntimeHook || nvidia.PlanOf(p.Container).Request.Devices == nvidia.NoDriver {
+	if nvidia.Mode(p.Host) != nvidia.RuntimeHook || p.Runtime().Request.Devices == nvidia.NoDriver {
 		return nil
 	}
 	gpus := []*nvidia.GPU{nil}
-	if nvidia.PlanOf(p.Container).Request.Devices == nvidia.WithGPUs {
+	if p.Runtime().Request.Devices == nvidia.WithGPUs {
 		gpus = []*nvidia.GPU{{}} // one of which nothing is known
 		if len(nvidia.GPUsOf(p.Host)) > 0 {
 			gpus = nil
@@ -81,7 +81,7 @@ func checkNVIDIARequire(p *analysis.Pass) {
 			d.Fix = "write each term without spaces as cuda, driver, arch or brand, then one of = != < <= > >=, then a value"
 		default:
 			d.Message = fmt.Sprintf("the runtime refuses to start the container: %s asks for %s, but the host has %s", r.Variable, r.summary(), hostTraits(p, r))
-			d.Fix = r.Fix()
+			d.Fix = r.fix()
 		}
 		d.Message += p.HookAssumption()
 		p.Report(graph.Site{}, d)
@@ -122,7 +122,7 @@ func hostTraits(p *analysis.Pass, r refusal) string {
 	return strings.Join(traits, " and ")
 }
 
-func (r refusal) Fix() string {
+func (r refusal) fix() string {
 	fix := "run it on a host that meets " + r.Variable
 	first, _, _ := strings.Cut(strings.TrimSpace(r.Expression), " ")
 	if text, ok := strings.CutPrefix(first, "cuda>="); ok {

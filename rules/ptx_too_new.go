@@ -21,21 +21,21 @@ Build machine code for the GPU, or upgrade the driver.`,
 
 func checkPTXTooNew(p *analysis.Pass) {
 	for _, gpu := range p.KnownGPUs() {
-		for _, u := range p.GPUUses() {
-			if u.Library.Role != nvidia.NVIDIA { // those pick their own kernels
-				checkPTXOf(p, u, gpu)
+		for _, loaded := range p.GPUUses() {
+			if loaded.Library.Role != nvidia.NVIDIA { // those pick their own kernels
+				checkPTXOf(p, loaded, gpu)
 			}
 		}
 	}
 }
 
-func checkPTXOf(p *analysis.Pass, u analysis.GPUUse, gpu nvidia.GPU) {
-	driver := p.DriverVersion(u.Site.Process)
+func checkPTXOf(p *analysis.Pass, loaded analysis.GPUUse, gpu nvidia.GPU) {
+	driver := p.DriverVersion(loaded.Site.Process)
 	toolkit, limit, known := nvidia.CUDAForDriver(driver)
 	if limit.IsZero() {
 		return // no driver is given, or it is too old for any runtime
 	}
-	fit := nvidia.FitOf(u.File.ELF(), gpu.SM)
+	fit := nvidia.FitOf(loaded.File.ELF(), gpu.SM)
 	floor := fit.PTXFloor(limit)
 	count, newest := floor.Count, floor.PTX
 	if count == 0 {
@@ -46,12 +46,12 @@ func checkPTXOf(p *analysis.Pass, u analysis.GPUUse, gpu nvidia.GPU) {
 		p.NotChecked("whether driver %s compiles PTX ISA %s: both are newer than imgcheck's tables", driver, version)
 		return
 	}
-	essential := p.HasEssentialKernels(u.File)
+	essential := p.HasEssentialKernels(loaded.File)
 	if !essential && count < fit.Usable {
 		return // a package's few kernels for other GPUs
 	}
-	d := analysis.Diagnostic{Severity: graph.Warning, Subject: "PTX " + version.String(), GroupKey: p.BuildOf(u.File), SupersedeKey: analysis.KeyDriver}
-	what := u.File.Name() + " has"
+	d := analysis.Diagnostic{Severity: graph.Warning, Subject: "PTX " + version.String(), GroupKey: p.BuildOf(loaded.File), SupersedeKey: analysis.KeyDriver}
+	what := loaded.File.Name() + " has"
 	if count < fit.Usable {
 		what = fmt.Sprintf("%d of its %d fat binaries have", count, fit.Total)
 	} else if essential {
@@ -63,9 +63,9 @@ func checkPTXOf(p *analysis.Pass, u analysis.GPUUse, gpu nvidia.GPU) {
 	if !floor.Driver.IsZero() {
 		upgrade = fmt.Sprintf("upgrade the driver to %s or later", floor.Driver)
 	}
-	d.Fix = fmt.Sprintf("%s, or install a build of %s that has code for %s or was made with CUDA %s or earlier", upgrade, p.Builder(u.Component), gpu.SM, toolkit)
-	if p.IsApplication(u.File) {
+	d.Fix = fmt.Sprintf("%s, or install a build of %s that has code for %s or was made with CUDA %s or earlier", upgrade, p.Builder(loaded.Component), gpu.SM, toolkit)
+	if p.IsApplication(loaded.File) {
 		d.Fix = fmt.Sprintf("rebuild it with nvcc -gencode arch=compute_%d,code=%s, or %s", int(gpu.SM), gpu.SM, upgrade)
 	}
-	p.Report(u.Site, d)
+	p.Report(loaded.Site, d)
 }

@@ -38,13 +38,15 @@ func checkPythonABI(p *analysis.Pass) {
 			})
 		}
 	}
-	for _, a := range p.MissingLibraries() {
-		python := a.Site.Process.Original().Python
-		if wanted := pythonFolder.FindString(a.Name); python != nil && a.Site.Load.IsExtension() && wanted != "" && wanted != fmt.Sprintf("python%d.%d", python.Major, python.Minor) {
-			d := a.Diagnostic()
-			d.Message, d.Fix = "needs "+a.Name+", so it was built for another Python than "+pythonName(python), p.RebuildHint(a.Needer, pythonName(python))
-			d.Mismatch = graph.OtherSoname
-			p.Report(a.Site, d)
+	for _, missing := range p.MissingLibraries() {
+		python := missing.Site.Process.Original().Python
+		wanted := pythonFolder.FindString(missing.Name)
+		forOtherPython := python != nil && wanted != "" && wanted != fmt.Sprintf("python%d.%d", python.Major, python.Minor)
+		if forOtherPython && missing.Site.Load.IsExtension() {
+			d := missing.Diagnostic()
+			d.Message = "needs " + missing.Name + ", so it was built for another Python than " + pythonName(python)
+			d.Mismatch, d.Fix = graph.OtherSoname, p.RebuildHint(missing.Needer, pythonName(python))
+			p.Report(missing.Site, d)
 		}
 	}
 }
@@ -56,20 +58,20 @@ func pythonName(python *graph.Python) string {
 }
 
 func checkModules(p *analysis.Pass, process *graph.Process) {
-	for _, miss := range process.Python.WrongABI {
-		site := graph.Site{Process: process, Edge: miss.Edge}.At(miss.File.Path)
+	for _, module := range process.Python.WrongABI {
+		site := graph.Site{Process: process, Edge: module.Edge}.At(module.File.Path)
 		python := pythonName(process.Python)
-		d := analysis.Diagnostic{File: miss.File, Subject: miss.Module}
-		if _, tag, tagged := strings.Cut(miss.File.Name(), ".cpython-"); tagged {
+		d := analysis.Diagnostic{File: module.File, Subject: module.Module}
+		if _, tag, tagged := strings.Cut(module.File.Name(), ".cpython-"); tagged {
 			d.GroupKey = "cpython-" + strings.TrimSuffix(tag, ".so")
-			d.Message = fmt.Sprintf("module %s was built for %s, but %s imports only *%s", miss.Module, d.GroupKey, python, process.Python.Suffix)
-			d.Fix = p.RebuildHint(miss.File, python)
+			d.Message = fmt.Sprintf("module %s was built for %s, but %s imports only *%s", module.Module, d.GroupKey, python, process.Python.Suffix)
+			d.Fix = p.RebuildHint(module.File, python)
 			if process.Libc().Musl && strings.Contains(tag, "-gnu") {
 				d.Fix = "install musllinux wheels, or use a glibc base image such as python:slim"
 			}
 		} else {
-			d.GroupKey = pythonFolder.FindString(miss.File.Path)
-			d.Message = fmt.Sprintf("module %s is installed for %s, but the interpreter is %s", miss.Module, d.GroupKey, python)
+			d.GroupKey = pythonFolder.FindString(module.File.Path)
+			d.Message = fmt.Sprintf("module %s is installed for %s, but the interpreter is %s", module.Module, d.GroupKey, python)
 			d.Fix = "use the same Python version in the stage that installs the packages and in the one that runs them"
 		}
 		p.Report(site, d)
@@ -85,8 +87,8 @@ func checkNumPy(p *analysis.Pass, process *graph.Process) {
 	}
 	for _, site := range process.Mapped {
 		names := site.Object.ELF.NumPyModules
-		if site.Load.IsExtension() && site.Object == site.Load.Root && slices.Contains(names, oldName) && !slices.Contains(names, newName) &&
-			!strings.HasPrefix(site.Object.File.Path, path.Dir(numpy.File.Path)+"/") {
+		forNumPy1 := slices.Contains(names, oldName) && !slices.Contains(names, newName)
+		if forNumPy1 && site.Load.IsExtension() && site.Object == site.Load.Root && !strings.HasPrefix(site.Object.File.Path, path.Dir(numpy.File.Path)+"/") {
 			p.Report(site, analysis.Diagnostic{
 				Subject: "numpy", GroupKey: "numpy " + p.Origin(site.Object.File),
 				Message: "it was built for NumPy 1, but the image has " + p.NameOf(numpy.File),

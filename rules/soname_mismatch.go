@@ -23,21 +23,21 @@ In the application's own extensions this is an error even where no import is see
 }
 
 func checkSonameMismatch(p *analysis.Pass) {
-	for _, a := range p.MissingLibraries() {
-		if !a.IsMismatch() || a.Site.Reach() == graph.Unreached {
+	for _, missing := range p.MissingLibraries() {
+		if !missing.IsMismatch() || missing.Site.Reach() == graph.Unreached {
 			continue
 		}
 		var have []string
-		for _, file := range a.Others {
+		for _, file := range missing.Others {
 			have = append(have, fmt.Sprintf("%s at %s", file.Summary().Soname, p.Described(file)))
 		}
-		d := a.Diagnostic()
-		d.Message = fmt.Sprintf("needs %s, but the image has %s", a.Name, analysis.Listed(have))
-		d.Mismatch, d.Fix = graph.OtherSoname, p.InstallHint(a.Name, a.Needer)
-		if a.Needer != nil && !a.ByName {
-			d.Fix = p.RebuildHint(a.Needer, a.Others[0].Summary().Soname) + ", or: " + d.Fix
+		d := missing.Diagnostic()
+		d.Message = fmt.Sprintf("needs %s, but the image has %s", missing.Name, analysis.Listed(have))
+		d.Mismatch, d.Fix = graph.OtherSoname, p.InstallHint(missing.Name, missing.Needer)
+		if missing.Needer != nil && !missing.ByName {
+			d.Fix = p.RebuildHint(missing.Needer, missing.Others[0].Summary().Soname) + ", or: " + d.Fix
 		}
-		p.Report(a.Site, d)
+		p.Report(missing.Site, d)
 	}
 	checkForcedNames(p)
 }
@@ -52,7 +52,8 @@ func checkForcedNames(p *analysis.Pass) {
 			d := analysis.Diagnostic{
 				Severity: graph.Warning, Subject: object.Name, GroupKey: object.Name, SupersedeKey: object.File.Path,
 				Message: fmt.Sprintf("needs %s, but %s is really %s", object.Name, object.Path, object.ELF.Soname),
-				Fix:     fmt.Sprintf("remove %s, then %s, or: %s", object.Path, p.RebuildHint(object.Parent.File, object.ELF.Soname), p.InstallHint(object.Name, object.Parent.File)),
+				Fix: fmt.Sprintf("remove %s, then %s, or: %s",
+					object.Path, p.RebuildHint(object.Parent.File, object.ELF.Soname), p.InstallHint(object.Name, object.Parent.File)),
 			}
 			if at := slices.IndexFunc(load.Failures, func(f ldso.Failure) bool { return !f.Tolerated && f.File == object.File }); at >= 0 {
 				d.Mismatch, d.Severity = graph.OtherSymbols, graph.Error

@@ -27,7 +27,7 @@ Build on a base no newer than the one that runs the file, or move the image to a
 
 func checkSymbolVersion(p *analysis.Pass) {
 	type need struct {
-		Site graph.Site
+		site graph.Site
 		ldso.Failure
 	}
 	var needs []need
@@ -40,7 +40,7 @@ func checkSymbolVersion(p *analysis.Pass) {
 	slices.SortStableFunc(needs, func(a, b need) int { return compareVersionNames(b.Version, a.Version) })
 	for _, n := range needs {
 		var symbols []string
-		for _, symbol := range n.Site.Object.ELF.Imports {
+		for _, symbol := range n.site.Object.ELF.Imports {
 			if symbol.Version == n.Version {
 				symbols = append(symbols, analysis.Demangled(symbol.Name))
 			}
@@ -51,14 +51,14 @@ func checkSymbolVersion(p *analysis.Pass) {
 			d.Message += " for " + analysis.Listed(symbols)
 		}
 		d.Message += fmt.Sprintf(", but %s %s", p.Described(n.File), newestLike(n.Version, n.File))
-		d.Fix = p.RebuildHint(n.Site.Object.File, p.NameOf(n.File))
+		d.Fix = p.RebuildHint(n.site.Object.File, p.NameOf(n.File))
 		if strings.HasPrefix(n.Version, "GLIBC_") {
 			d.Fix = fmt.Sprintf("use a base image with glibc %s or later, or: %s", strings.TrimPrefix(n.Version, "GLIBC_"), d.Fix)
-		} else if newer, loaded := copyWithVersion(p, n.Site, n.Failure); newer != nil {
+		} else if newer, loaded := copyWithVersion(p, n.site, n.Failure); newer != nil {
 			d.Message += fmt.Sprintf("; %s has it, but the process has %s", p.Described(newer), p.HowFound(loaded))
 			d.Fix = analysis.PreferHint(newer, loaded)
 		}
-		p.Report(n.Site, d)
+		p.Report(n.site, d)
 	}
 }
 

@@ -30,12 +30,9 @@ func checkTensorRTEngine(p *analysis.Pass) {
 	}
 	for _, f := range engines(p) {
 		engine, readable := nvidia.ParseEngine(f.Head())
-		suits, known := true, false
-		if readable {
-			suits, known = suitsAny(engine, installed)
-		}
+		suits, known := suitsAny(engine, installed)
 		switch {
-		case !known:
+		case !readable || !known:
 			p.NotChecked("which TensorRT built %s: its header does not tell", f.Path)
 		case suits:
 			p.NotChecked("which GPU the image's TensorRT engines were built for")

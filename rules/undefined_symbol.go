@@ -21,7 +21,8 @@ var undefinedSymbol = Rule{
 The finding names the library that does define the symbol, or the nearest one that the loaded libraries have. Symbols are resolved in the process that loads the file, so what the interpreter or an earlier RTLD_GLOBAL load provides counts.
 
 It is an error where binding is immediate, as with Python and ctypes, and in the application's own code. A function that a packaged library binds lazily is a warning. In an imported package or a custom extension it is an error even under a try, which only hides it.`,
-	run: analysis.Rule{Check: checkUndefinedSymbol, IgnoresHost: true, SupersededBy: []string{"soname-mismatch", "driver-too-old", "driver-in-image"}, CuredBySearchPath: true},
+	run: analysis.Rule{Check: checkUndefinedSymbol, IgnoresHost: true, CuredBySearchPath: true,
+		SupersededBy: []string{"soname-mismatch", "driver-too-old", "driver-in-image"}},
 }
 
 func checkUndefinedSymbol(p *analysis.Pass) {
@@ -36,9 +37,10 @@ func checkUndefinedSymbol(p *analysis.Pass) {
 		if isPythonSymbol(site, failure.Name) || failure.Tolerated && site.Process.Binding(site.Object, symbol) != nil {
 			continue // python-abi's; or a later load defines the function before it can be called
 		}
-		if slices.ContainsFunc(site.Load.Failures, func(f ldso.Failure) bool {
+		lacksVersion := func(f ldso.Failure) bool {
 			return f.Kind == ldso.MissingVersion && f.Object == site.Object && f.Version == failure.Version
-		}) {
+		}
+		if slices.ContainsFunc(site.Load.Failures, lacksVersion) {
 			continue // symbol-version names it
 		}
 		d := analysis.Diagnostic{Subject: failure.Name, GroupKey: p.Origin(site.Object.File)}
@@ -80,7 +82,8 @@ func explainSymbol(p *analysis.Pass, site graph.Site, symbol elfscan.Import) (me
 			return fmt.Sprintf("%s: %s has it only for the other C++ ABI, as %s", message, p.Described(in.File), analysis.Abridged(analysis.Demangled(twin))),
 				fmt.Sprintf("%s, built with -D_GLIBCXX_USE_CXX11_ABI=%d", p.RebuildHint(file, p.NameOf(in.File)), abi)
 		}
-		return fmt.Sprintf("%s: %s has %s, so the file was built for another version", message, p.Described(in.File), analysis.Difference(symbol.Name, twin)), p.RebuildHint(file, p.NameOf(in.File))
+		return fmt.Sprintf("%s: %s has %s, so the file was built for another version", message, p.Described(in.File), analysis.Difference(symbol.Name, twin)),
+			p.RebuildHint(file, p.NameOf(in.File))
 	}
 	if len(definers) > 0 && definers[0].Summary().Soname != "" {
 		soname := definers[0].Summary().Soname
@@ -97,7 +100,8 @@ func explainSymbol(p *analysis.Pass, site graph.Site, symbol elfscan.Import) (me
 		return fmt.Sprintf("%s: %s lacks it, so the file was built for another version", message, p.Described(likely.File)), p.RebuildHint(file, p.NameOf(likely.File))
 	}
 	if strings.HasPrefix(symbol.Name, "__cuda") || strings.HasPrefix(symbol.Name, "cuda") {
-		return message + ": no CUDA runtime in the image defines it, so the file was built with another CUDA", p.RebuildHint(file, "the image's CUDA") + ", linking -lcudart"
+		return message + ": no CUDA runtime in the image defines it, so the file was built with another CUDA",
+			p.RebuildHint(file, "the image's CUDA") + ", linking -lcudart"
 	}
 	return message + ": nothing in the image defines it", p.RebuildHint(file, "the libraries in this image")
 }

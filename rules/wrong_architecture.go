@@ -44,9 +44,9 @@ func checkWrongArchitecture(p *analysis.Pass) {
 			report(site, failure.File, failure)
 		}
 	}
-	for _, a := range p.MissingLibraries() {
-		if found := a.PassedOver(ldso.SkipClass, ldso.SkipMachine); found != nil {
-			report(a.Site, found.File, a.Failure)
+	for _, missing := range p.MissingLibraries() {
+		if found := missing.PassedOver(ldso.SkipClass, ldso.SkipMachine); found != nil {
+			report(missing.Site, found.File, missing.Failure)
 		}
 	}
 }

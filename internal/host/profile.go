@@ -5,8 +5,11 @@
 package host
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/base/version"
@@ -105,4 +108,92 @@ func (p *Profile) NotChecked() []string {
 		sentences = append(sentences, `the host profile names no driver, so the driver's libraries count as provided (say "runtime: none" for a host without a GPU)`)
 	}
 	return sentences
+}
+
+// AddGPUs adds those that the profile does not have yet.
+func (p *Profile) AddGPUs(gpus ...GPU) {
+	for _, gpu := range gpus {
+		if !slices.Contains(p.GPUs, gpu) {
+			p.GPUs = append(p.GPUs, gpu)
+		}
+	}
+}
+
+// MakeName makes a name from the GPUs and the driver's branch, such as "t4-535".
+func (p *Profile) MakeName() string {
+	var words []string
+	for _, gpu := range p.GPUs {
+		if word := gpu.Slug(); !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	switch {
+	case len(words) > 0:
+	case p.Runtime == RuntimeNone:
+		words = append(words, "cpu")
+	case p.HasGPU():
+		words = append(words, "gpu")
+	default:
+		words = append(words, "host")
+	}
+	if !p.Driver.IsZero() {
+		words = append(words, fmt.Sprint(p.Driver.Major()))
+	}
+	return strings.Join(words, "-")
+}
+
+// Distinguish numbers the profiles whose names are taken, since reports and baselines tell hosts apart by name.
+func Distinguish(profiles []*Profile) {
+	taken := map[string]bool{}
+	for _, p := range profiles {
+		for name, n := p.Name, 2; taken[p.Name]; n++ {
+			p.Name = fmt.Sprintf("%s-%d", name, n)
+		}
+		taken[p.Name] = true
+	}
+}
+
+// A Handle carries a profile through the public API without making its fields part of that API.
+type Handle struct{ profile *Profile }
+
+// Handle wraps the profile.
+func (p *Profile) Handle() *Handle { return &Handle{p} }
+
+// Profile unwraps it.
+func (h *Handle) Profile() *Profile { return h.profile }
+
+// FormatVersion is the value of a profile's optional "version" key.
+const FormatVersion = 1
+
+// Fingerprint changes whenever anything in the profile does.
+func (p *Profile) Fingerprint() string {
+	text, _ := p.MarshalJSON() // Nothing in a profile can fail to encode.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+// MarshalJSON writes the keys of a profile's file.
+func (p *Profile) MarshalJSON() ([]byte, error) {
+	level := ""
+	if p.CPULevel != 0 {
+		level = fmt.Sprintf("x86-64-v%d", p.CPULevel)
+	}
+	return json.Marshal(struct {
+		Version           int               `json:"version"`
+		Name              string            `json:"name,omitempty"`
+		Arch              string            `json:"arch,omitempty"`
+		Kernel            string            `json:"kernel,omitempty"`
+		CPULevel          string            `json:"cpu_level,omitempty"`
+		PageSize          int64             `json:"page_size,omitempty"`
+		Driver            string            `json:"driver,omitempty"`
+		GPUs              []GPU             `json:"gpus,omitempty"`
+		Runtime           Runtime           `json:"runtime,omitempty"`
+		Toolkit           string            `json:"toolkit,omitempty"`
+		Env               map[string]string `json:"env,omitempty"`
+		LibrariesComplete bool              `json:"libraries_complete,omitempty"`
+		Libraries         []Library         `json:"libraries,omitempty"`
+	}{
+		FormatVersion, p.Name, p.Arch, p.Kernel, level, p.PageSize, p.Driver.String(), p.GPUs, p.Runtime, p.Toolkit.String(),
+		p.Env, p.LibrariesComplete, p.Libraries,
+	})
 }

@@ -23,14 +23,14 @@ func Views(containers []*Container) []string {
 		most = demandsOf(first.Tree)
 	}
 	for i, c := range containers {
-		p, kernel, level := c.System, "", 0
-		if running, err := version.Parse(p.Kernel); err == nil && running.Compare(most.kernel) < 0 {
-			kernel = p.Kernel
+		system, kernel, level := c.System, "", 0
+		if running, err := version.Parse(system.Kernel); err == nil && running.Compare(most.kernel) < 0 {
+			kernel = system.Kernel
 		}
-		if most.hwcaps || p.CPULevel < most.cpuLevel {
-			level = p.CPULevel
+		if most.hwcaps || system.CPULevel < most.cpuLevel {
+			level = system.CPULevel
 		}
-		key := fmt.Appendf(nil, "%q %q %d %q %d %d", c.Env, c.deployed, p.Machine, kernel, level, p.PageSize)
+		key := fmt.Appendf(nil, "%q %q %d %q %d %d", c.Env, c.deployed, system.Machine, kernel, level, system.PageSize)
 		for _, plan := range c.Plans {
 			key = fmt.Appendf(key, " %#v", plan)
 		}

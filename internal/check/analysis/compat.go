@@ -23,6 +23,7 @@ func compatFails(severity graph.Severity, format string, args ...any) CompatVerd
 	return CompatVerdict{Severity: severity, Problem: fmt.Sprintf(format, args...)}
 }
 
+// JudgeCompat judges a compat library against the host's driver and GPUs.
 func (p *Pass) JudgeCompat(library nvidia.DriverLibrary) CompatVerdict {
 	driver, own := p.Host.Driver, library.Version
 	name := strings.TrimSpace("the compat library " + own.String())
@@ -38,8 +39,7 @@ func (p *Pass) JudgeCompat(library nvidia.DriverLibrary) CompatVerdict {
 	}
 	var verdict CompatVerdict
 	for _, gpu := range nvidia.GPUsOf(p.Host) {
-		_, last, _ := nvidia.DriverRange(gpu.SM)
-		switch {
+		switch last := gpu.Architecture().Last; {
 		case gpu.IsTegra():
 			return CompatVerdict{Unchecked: fmt.Sprintf("whether %s works on the %s", name, gpu)}
 		case gpu.Brand.Consumer() || gpu.Brand != "" && library.Brands != nil && !slices.Contains(library.Brands, gpu.Brand):
@@ -86,7 +86,8 @@ func (p *Pass) judgeCompatBranch(library nvidia.DriverLibrary, name string) Comp
 	case required != nil:
 		return unsupported(graph.Warning, "NVIDIA_REQUIRE_CUDA lists "+NumberList(required))
 	case highest.IsZero():
-		return compatFails(graph.Warning, "no compat library is known to support the host's driver branch %d, so with %s CUDA is likely to fail with error 803", branch, name)
+		return compatFails(graph.Warning, "no compat library is known to support the host's driver branch %d, so with %s CUDA is likely to fail with error 803",
+			branch, name)
 	case beyond:
 		return CompatVerdict{Unchecked: fmt.Sprintf("whether %s supports driver branch %d: it is newer than the tables", name, branch)}
 	}
@@ -129,7 +130,9 @@ const ngcCompatFolder = "/compat/lib.real"
 // CompatWouldServe reports whether the compat package of a CUDA release is known to work on this host.
 func (p *Pass) CompatWouldServe(release version.Version) bool {
 	highest, _ := nvidia.HighestCompat(p.Host.Driver)
-	return !highest.IsZero() && !highest.Before(release) && len(nvidia.GPUsOf(p.Host)) > 0 && !slices.ContainsFunc(nvidia.GPUsOf(p.Host), func(gpu nvidia.GPU) bool {
+	gpus := nvidia.GPUsOf(p.Host)
+	ineligible := func(gpu nvidia.GPU) bool {
 		return gpu.Brand != "tesla" && gpu.Brand != "nvidia" || gpu.SM < firstMaxwell
-	})
+	}
+	return !highest.IsZero() && !highest.Before(release) && len(gpus) > 0 && !slices.ContainsFunc(gpus, ineligible)
 }

@@ -13,8 +13,11 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
-// KeyDriver is the topic of findings that a driver of another version would cure.
+// KeyDriver is the [Diagnostic.SupersedeKey] of findings that a driver of another version would cure.
 const KeyDriver = "cuda-driver"
+
+// Runtime returns what NVIDIA's runtime did to the container.
+func (a *Analysis) Runtime() *nvidia.Plan { return nvidia.PlanOf(a.Container) }
 
 // A DriverUse is how a process comes by libcuda.
 type DriverUse struct {
@@ -60,7 +63,7 @@ func (d *DriverUse) Severity() graph.Severity {
 	return graph.Error
 }
 
-// Asker returns the use of the image's file that asks for the driver.
+// Asker returns the site of the image's file that asks for the driver.
 func (d *DriverUse) Asker() graph.Site {
 	site := d.Site
 	if d.Found != nil && site.Object.File == d.Found.File && site.Object.Parent != nil {
@@ -69,7 +72,7 @@ func (d *DriverUse) Asker() graph.Site {
 	return site
 }
 
-// AtDriver returns the use with the driver that was found at the end of its chain.
+// AtDriver returns the site with the driver that was found at the end of its chain.
 func (d *DriverUse) AtDriver() graph.Site {
 	if d.Site.Object.File == d.Found.File {
 		return d.Site

@@ -12,7 +12,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 )
 
-// A GPUUse is the use of one of NVIDIA's libraries or of a file with GPU code.
+// A GPUUse is a site at which one of NVIDIA's libraries, or a file with GPU code, is mapped.
 type GPUUse struct {
 	Site graph.Site
 	nvidia.Component
@@ -44,7 +44,7 @@ func PartSite(part *graph.Load) graph.Site {
 	return site
 }
 
-// GPUUses returns the uses of components. Of those that differ in nothing that
+// GPUUses returns the sites of components. Of those that differ in nothing that
 // could change a verdict on the file alone, it keeps the first.
 func (p *Pass) GPUUses() []GPUUse { return allGPUUses(p) }
 

@@ -17,19 +17,19 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
-// A provider is the packages that hold some libraries.
-type provider struct {
+// A packageRow names the packages that hold some libraries.
+type packageRow struct {
 	Soname   string            // a regular expression; $1 and the like in the other fields are its groups
 	Packages map[string]string `yaml:",inline"` // by package manager
 	pattern  *regexp.Regexp
 }
 
 //go:embed data/providers.yaml
-var providerData []byte
+var packageData []byte
 
-var providers = sync.OnceValue(func() []provider {
-	var table struct{ Providers []provider }
-	if err := yaml.Unmarshal(providerData, &table); err != nil {
+var packageRows = sync.OnceValue(func() []packageRow {
+	var table struct{ Providers []packageRow }
+	if err := yaml.Unmarshal(packageData, &table); err != nil {
 		panic(fmt.Sprintf("embedded providers.yaml: %v", err))
 	}
 	for i := range table.Providers {
@@ -38,8 +38,9 @@ var providers = sync.OnceValue(func() []provider {
 	return table.Providers
 })
 
+// PackagesFor returns the package that holds a library, by package manager, or nil.
 func PackagesFor(soname string) map[string]string {
-	for _, row := range providers() {
+	for _, row := range packageRows() {
 		if match := row.pattern.FindStringSubmatchIndex(soname); match != nil {
 			packages := map[string]string{}
 			for manager, template := range row.Packages {
@@ -157,7 +158,7 @@ func ProgramLike(tree *facts.Tree, name string) string {
 	}
 	for _, wanted := range names {
 		for _, entry := range tree.Named(wanted) {
-			if file, err := tree.Stat(entry.Path); err == nil && entry.Name() == wanted && (file.Mode&0o111 != 0 || path.Ext(wanted) != "") && !file.IsDir() {
+			if file := tree.FileAt(entry.Path); file != nil && entry.Name() == wanted && (file.Mode&0o111 != 0 || path.Ext(wanted) != "") {
 				return entry.Path
 			}
 		}

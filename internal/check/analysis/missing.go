@@ -24,29 +24,27 @@ type MissingLibrary struct {
 // MissingLibraries lists the libraries that were not found and that no mount may bring.
 func (p *Pass) MissingLibraries() []MissingLibrary { return allMissing(p) }
 
-var allMissing = memo.Once((*Pass).findMissing)
-
-func (p *Pass) findMissing() []MissingLibrary {
-	var list []MissingLibrary
+var allMissing = memo.Once(func(p *Pass) (list []MissingLibrary) {
 	for site, failure := range p.Failures(ldso.NotFound) {
 		if _, ok := p.MayBeMounted(failure); ok {
 			continue
 		}
-		a := MissingLibrary{Site: site, Failure: failure, ByName: site.Load.Root == nil}
-		if a.ByName {
-			a.Site.Object = nil
+		m := MissingLibrary{Site: site, Failure: failure, ByName: site.Load.Root == nil}
+		if m.ByName {
+			m.Site.Object = nil
 			if chain := site.Load.Edge.From.Files(); len(chain) > 0 {
-				a.Needer, _ = p.Tree(site).Stat(chain[len(chain)-1])
+				m.Needer, _ = p.Tree(site).Stat(chain[len(chain)-1])
 			}
 		} else if site.Object != nil {
-			a.Needer = site.Object.File
+			m.Needer = site.Object.File
 		}
-		a.Elsewhere, a.Others = p.Lookalikes(site, path.Base(failure.Name))
-		list = append(list, a)
+		m.Elsewhere, m.Others = p.Lookalikes(site, path.Base(failure.Name))
+		list = append(list, m)
 	}
 	return list
-}
+})
 
+// MayBeMounted returns the mount of unknown content in which the loader would have looked for a library.
 func (p *Pass) MayBeMounted(failure ldso.Failure) (string, bool) {
 	for _, searched := range append([]ldso.SearchDir{{Dir: failure.Name}}, failure.Searched...) {
 		if mount, ok := p.Graph.UnknownMount(path.Clean(searched.Dir)); ok {
@@ -80,55 +78,57 @@ func (p *Pass) Lookalikes(site graph.Site, name string) (same, others []*facts.F
 	return same, others
 }
 
-func (a MissingLibrary) PassedOver(reasons ...ldso.SkipReason) *ldso.Found {
-	if at := slices.IndexFunc(a.Skipped, func(f ldso.Found) bool { return slices.Contains(reasons, f.Reason) }); at >= 0 {
-		return &a.Skipped[at]
+// PassedOver returns the first file of that name which the search skipped for one of the reasons, or nil.
+func (m MissingLibrary) PassedOver(reasons ...ldso.SkipReason) *ldso.Found {
+	if at := slices.IndexFunc(m.Skipped, func(f ldso.Found) bool { return slices.Contains(reasons, f.Reason) }); at >= 0 {
+		return &m.Skipped[at]
 	}
 	return nil
 }
 
 // IsRefused tells whether the search met the library and passed over it for what it is, which other rules report.
-func (a MissingLibrary) IsRefused() bool {
-	return a.PassedOver(ldso.SkipClass, ldso.SkipMachine, ldso.SkipKernel) != nil
+func (m MissingLibrary) IsRefused() bool {
+	return m.PassedOver(ldso.SkipClass, ldso.SkipMachine, ldso.SkipKernel) != nil
 }
 
-func (a MissingLibrary) IsMismatch() bool {
-	return !a.IsRefused() && len(a.Skipped) == 0 && len(a.Elsewhere) == 0 && len(a.Others) > 0
+// IsMismatch tells whether the image has other versions of the library, and nothing else of that name.
+func (m MissingLibrary) IsMismatch() bool {
+	return len(m.Skipped) == 0 && len(m.Elsewhere) == 0 && len(m.Others) > 0
 }
 
-// Diagnostic states what is common to every finding about an absence.
-func (a MissingLibrary) Diagnostic() Diagnostic {
-	d := Diagnostic{Severity: UnlessTolerated(a.Failure), File: a.Needer, Subject: a.Name, GroupKey: a.Name, SupersedeKey: path.Base(a.Name)}
-	if a.Needer == nil {
-		d.Path = a.Name
+// Diagnostic states what is common to every finding about a missing library.
+func (m MissingLibrary) Diagnostic() Diagnostic {
+	d := Diagnostic{Severity: UnlessTolerated(m.Failure), File: m.Needer, Subject: m.Name, GroupKey: m.Name, SupersedeKey: path.Base(m.Name)}
+	if m.Needer == nil {
+		d.Path = m.Name
 	}
 	return d
 }
 
 // Explain says where an absent library does lie, and what would make the loader find it.
-func (p *Pass) Explain(a MissingLibrary) (state, fix string) {
-	if found := a.PassedOver(ldso.SkipPermission); found != nil {
+func (p *Pass) Explain(m MissingLibrary) (state, fix string) {
+	if found := m.PassedOver(ldso.SkipPermission); found != nil {
 		return "the container's user may not read " + found.Path, "RUN chmod a+rX " + Quoted(found.Path) + "  # and the folders above it"
 	}
-	if found := a.PassedOver(ldso.SkipBrokenLink); found != nil {
+	if found := m.PassedOver(ldso.SkipBrokenLink); found != nil {
 		return found.Path + " is a link to a file that is not there", "copy the link's target too, or use cp -L"
 	}
-	if len(a.Elsewhere) == 0 {
-		if a.Site.Process.Libc().Musl && a.Site.Object != nil && slices.Contains(a.Site.Object.ELF.Needed, "libc.so.6") {
+	if len(m.Elsewhere) == 0 {
+		if m.Site.Process.Libc().Musl && m.Site.Object != nil && slices.Contains(m.Site.Object.ELF.Needed, "libc.so.6") {
 			return "the file was built for glibc and this image has musl", "use a glibc base image such as debian:stable-slim, or a musllinux build"
 		}
-		return "it is not in the image", p.InstallHint(a.Name, a.Needer)
+		return "it is not in the image", p.InstallHint(m.Name, m.Needer)
 	}
-	file := a.Elsewhere[0]
+	file := m.Elsewhere[0]
 	dir := path.Dir(file.Path)
-	switch searched := slices.ContainsFunc(a.Searched, func(s ldso.SearchDir) bool { return p.sameFolder(a.Site, s.Dir, dir) }); {
-	case strings.Contains(a.Name, "/"):
-		return "it is at " + file.Path, "RUN ln -s " + Quoted(file.Path) + " " + Quoted(a.Name)
-	case file.Name() != a.Name && searched:
+	switch searched := slices.ContainsFunc(m.Searched, func(s ldso.SearchDir) bool { return p.sameFolder(m.Site, s.Dir, dir) }); {
+	case strings.Contains(m.Name, "/"):
+		return "it is at " + file.Path, "RUN ln -s " + Quoted(file.Path) + " " + Quoted(m.Name)
+	case file.Name() != m.Name && searched:
 		return "only " + file.Path + " is there, without the link for its soname", "RUN ldconfig -n " + Quoted(dir)
-	case file.Name() != a.Name:
+	case file.Name() != m.Name:
 		return "only " + file.Path + " is there, off the search path and without the link for its soname", registerFolder(dir)
-	case slices.ContainsFunc(ldso.ConfiguredDirs(p.Tree(a.Site)), func(listed string) bool { return p.sameFolder(a.Site, listed, dir) }):
+	case slices.ContainsFunc(ldso.ConfiguredDirs(p.Tree(m.Site)), func(listed string) bool { return p.sameFolder(m.Site, listed, dir) }):
 		return "it lies in " + dir + ", which ld.so.conf lists but ld.so.cache does not", "RUN ldconfig"
 	case strings.Contains(dir, "-packages/torch/lib"):
 		return "it lies in " + dir + ", and PyTorch has not loaded it yet", "import torch before this module"

@@ -21,17 +21,18 @@ type ShadowedLibrary struct {
 	Got                    *ldso.Object
 	Own                    *facts.File
 	GotVersion, OwnVersion version.Version
-	First                  *graph.Load // that mapped got
-	Intended               bool        // the object's RPATH or RUNPATH names got too
+	First                  *graph.Load // that mapped Got
+	Intended               bool        // the object's RPATH or RUNPATH names Got too
 }
 
-func (h ShadowedLibrary) Fix() string {
-	preload := "ENV LD_PRELOAD=" + Quoted(h.Own.Path)
+// Fix says how to give the object its own copy.
+func (s ShadowedLibrary) Fix() string {
+	preload := "ENV LD_PRELOAD=" + Quoted(s.Own.Path)
 	// What is opened by name comes after all imports, whatever their order.
-	if slices.Contains(h.Site.Object.Deps, h.Got) && h.First != h.Site.Load && h.First.Root != h.Site.Process.Main() && h.Site.Load.Root != nil {
-		return fmt.Sprintf("load %s before %s (import it first), keep one copy of %s, or set %s", h.Site.Load.Root.File.Name(), h.First.Root.File.Name(), h.Name, preload)
+	if slices.Contains(s.Site.Object.Deps, s.Got) && s.First != s.Site.Load && s.First.Root != s.Site.Process.Main() && s.Site.Load.Root != nil {
+		return fmt.Sprintf("load %s before %s (import it first), keep one copy of %s, or set %s", s.Site.Load.Root.File.Name(), s.First.Root.File.Name(), s.Name, preload)
 	}
-	return fmt.Sprintf("keep one copy of %s, or set %s", h.Name, preload)
+	return fmt.Sprintf("keep one copy of %s, or set %s", s.Name, preload)
 }
 
 // ShadowedLibraries lists the objects that are handed an older copy.
@@ -51,8 +52,8 @@ var allShadowed = memo.Once(func(p *Pass) []ShadowedLibrary {
 		if !ambiguous[name] && path.Base(got.Path) == name {
 			return
 		}
-		if h, ok := p.shadowed(site, name, got); ok {
-			found = append(found, h)
+		if s, ok := p.shadowed(site, name, got); ok {
+			found = append(found, s)
 		}
 	}
 	for site := range p.Sites() {
@@ -73,22 +74,17 @@ func (p *Pass) shadowed(site graph.Site, name string, got *ldso.Object) (Shadowe
 	if own == nil || own.File.ELF() == nil || facts.SameFile(own.File, got.File) || p.Component(got.File).Library.Role == nvidia.Driver {
 		return ShadowedLibrary{}, false
 	}
-	h := ShadowedLibrary{Site: site, Name: name, Got: got, Own: own.File, First: firstLoad(site.Process, got)}
-	h.GotVersion, h.OwnVersion = p.comparableVersions(got.File, own.File)
-	if h.First == nil || !h.GotVersion.Before(h.OwnVersion) || slices.ContainsFunc(site.Load.Failures, func(f ldso.Failure) bool {
-		return f.Object == site.Object && !f.Tolerated // it has a finding that says more
-	}) {
+	s := ShadowedLibrary{Site: site, Name: name, Got: got, Own: own.File, First: firstLoad(site.Process, got)}
+	s.GotVersion, s.OwnVersion = p.comparableVersions(got.File, own.File)
+	fails := slices.ContainsFunc(site.Load.Failures, func(f ldso.Failure) bool { return f.Object == site.Object && !f.Tolerated })
+	if s.First == nil || !s.GotVersion.Before(s.OwnVersion) || fails { // one that fails has a finding that says more
 		return ShadowedLibrary{}, false
 	}
-	h.Site.Also = h.First.Edge
-	h.Intended = slices.ContainsFunc(searched, func(s ldso.SearchDir) bool {
-		if s.By != ldso.ByRPath && s.By != ldso.ByRunPath {
-			return false
-		}
-		f, err := site.Process.System().Tree.Stat(s.Dir + "/" + name)
-		return err == nil && facts.SameFile(f, got.File)
+	s.Site.Also = s.First.Edge
+	s.Intended = slices.ContainsFunc(searched, func(place ldso.SearchDir) bool {
+		return (place.By == ldso.ByRPath || place.By == ldso.ByRunPath) && facts.SameFile(p.Tree(site).FileAt(place.Dir+"/"+name), got.File)
 	})
-	return h, true
+	return s, true
 }
 
 // firstLoad returns the load that mapped an object, in a process or in the one that it is a copy of.

@@ -47,6 +47,7 @@ func Difference(wanted, found string) string {
 	return "one with " + strings.TrimSuffix(b[same], ")") + " in place of " + strings.TrimSuffix(a[same], ")")
 }
 
+// DiffersOnlyInABI tells whether two symbols are one function under the two C++ ABIs.
 func DiffersOnlyInABI(a, b string) bool {
 	return CxxABIOf(a) != CxxABIOf(b) && abiMarks.Replace(Demangled(a)) == abiMarks.Replace(Demangled(b))
 }

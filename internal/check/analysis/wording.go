@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/gpu/nvidia"
@@ -88,19 +87,16 @@ func WhyAbsent(tree *facts.Tree, name string) string {
 // Listed joins names, and counts those beyond the first few.
 func Listed(names []string) string {
 	const most = 3
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and " + counted(len(names)-most, "other")
+	switch rest := len(names) - most; {
+	case rest == 1:
+		return strings.Join(names[:most], ", ") + " and 1 other"
+	case rest > 1:
+		return fmt.Sprintf("%s and %d others", strings.Join(names[:most], ", "), rest)
 	}
 	return strings.Join(names, ", ")
 }
 
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(count) + " " + noun
-}
-
+// NumberList joins numbers with commas.
 func NumberList(numbers []int) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ", ")
 }

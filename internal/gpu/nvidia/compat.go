@@ -1,7 +1,6 @@
 package nvidia
 
 import (
-	_ "embed"
 	"path"
 	"slices"
 	"strconv"
@@ -54,16 +53,7 @@ func enablesCompat(p *host.Profile) bool {
 	return p.Runtime == RuntimeNVIDIA && !p.Toolkit.Before(toolkitAddsCompatHook) // not when the hook is called directly
 }
 
-//go:embed data/compat.csv
-var compatRows string
-
-var compatTable = sync.OnceValue(func() [][]string {
-	rows, err := readTable(compatRows)
-	if err != nil {
-		panic("data/compat.csv: " + err.Error())
-	}
-	return rows
-})
+var compatTable = sync.OnceValue(func() [][]string { return csvTable("compat.csv") })
 
 // HighestCompat returns the last CUDA release whose compat package is known to support a driver's branch,
 // and whether later ones are known not to. It is zero when none is known to.

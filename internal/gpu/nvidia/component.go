@@ -1,6 +1,7 @@
 package nvidia
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -24,11 +25,7 @@ type Component struct {
 
 // String names the product and its version, such as "cuBLASLt 11.5.1".
 func (c Component) String() string {
-	title := c.Library.Title
-	if title == "" {
-		title = c.Name
-	}
-	return strings.TrimSpace(title + " " + c.Version.String())
+	return strings.TrimSpace(cmp.Or(c.Library.Title, c.Name) + " " + c.Version.String())
 }
 
 // Identify says what a file is: nothing, or a component and perhaps, as a
@@ -58,7 +55,7 @@ func ComponentOf(img *facts.Image, f *facts.File) (Component, bool) {
 	c := Component{File: f}
 	c.Name, c.Library = LibraryOf(f)
 	// The summary spares decoding the many files that are no component.
-	if c.Library.Role == "" && !summary.GPUCode || f.ELF() == nil || c.Library.Role == "" && !HasGPUCode(f.ELF()) {
+	if c.Library.Role == "" && (!summary.GPUCode || !HasGPUCode(f.ELF())) {
 		return Component{}, false
 	}
 	c.Version, c.Evidence = versionOf(img, f, c.Library)
@@ -152,19 +149,15 @@ func decodeVersion(constant uint64, numbering string) version.Version {
 }
 
 // Toolkit returns the version of the CUDA runtime that a file is, or holds
-// statically. It may be a major alone.
-func Toolkit(img *facts.Image, f *facts.File) (v version.Version, evidence string, ok bool) {
-	object := f.ELF()
-	if object == nil {
-		return version.Version{}, "", false
+// statically. It may be a major alone, and is zero if nothing tells.
+func Toolkit(img *facts.Image, f *facts.File) (v version.Version, evidence string) {
+	if f.ELF().StaticCUDARuntime {
+		return staticRuntime(f.ELF())
 	}
-	if object.StaticCUDARuntime {
-		v, evidence = staticRuntime(object)
-	} else if name, library := LibraryOf(f); name == "cudart" {
+	if name, library := LibraryOf(f); name == "cudart" {
 		v, evidence = versionOf(img, f, library)
-		v = v.Truncate(2)
 	}
-	return v, evidence, !v.IsZero()
+	return v.Truncate(2), evidence
 }
 
 func staticRuntime(object *elfscan.Object) (version.Version, string) {

@@ -1,17 +1,14 @@
 package nvidia
 
 import (
-	_ "embed"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/imgcheck/imgcheck/internal/base/soname"
+	"github.com/imgcheck/imgcheck/internal/host"
 )
-
-//go:embed data/driver_files.csv
-var driverFileRows string
 
 // DriverFile is a row of data/driver_files.csv.
 type DriverFile struct {
@@ -21,14 +18,9 @@ type DriverFile struct {
 }
 
 // DriverFiles returns the table.
-var DriverFiles = sync.OnceValue(func() []DriverFile {
-	rows, err := readTable(driverFileRows)
-	if err != nil {
-		panic("data/driver_files.csv: " + err.Error())
-	}
-	files := make([]DriverFile, len(rows))
-	for i, row := range rows {
-		files[i] = DriverFile{row[0], Capability(row[1]), strings.Fields(row[2])}
+var DriverFiles = sync.OnceValue(func() (files []DriverFile) {
+	for _, row := range csvTable("driver_files.csv") {
+		files = append(files, DriverFile{row[0], Capability(row[1]), strings.Fields(row[2])})
 	}
 	return files
 })
@@ -58,6 +50,11 @@ func (d DriverFile) IsPrivate() bool { return strings.HasSuffix(d.Name, "*") }
 
 // IsNeutral reports whether it is one of the vendor-neutral loaders.
 func (d DriverFile) IsNeutral() bool { return d.capability == "" }
+
+// ComesWith reports whether a runtime can bring it. Only GKE and Apptainer bring the vendor-neutral loaders.
+func (d DriverFile) ComesWith(runtime host.Runtime) bool {
+	return !d.IsNeutral() || runtime == RuntimeGKE || runtime == RuntimeApptainer
+}
 
 func (d DriverFile) exports(symbol string) bool {
 	matched := false

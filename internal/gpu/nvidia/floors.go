@@ -24,7 +24,7 @@ func CUDAForDriver(driver version.Version) (cuda, ptx version.Version, known boo
 // LowestDriver returns the lowest driver that runs a toolkit's runtime, with
 // minor-version compatibility, and the toolkit's own driver, from which on all
 // of it works. A toolkit of which only the major version is given counts as
-// the first of that major. Test a driver with [Version.Before].
+// the first of that major. Test a driver with [version.Version.Before].
 func LowestDriver(toolkit version.Version) (floor, full version.Version, known bool) {
 	r, known := ReleaseOf(toolkit)
 	if r.Floor.IsZero() {
@@ -33,21 +33,9 @@ func LowestDriver(toolkit version.Version) (floor, full version.Version, known b
 	return r.Floor, r.Driver, known
 }
 
-// DriverRange returns the first and last driver branch that know a GPU. Zero
-// means no bound.
-func DriverRange(sm SM) (first, last int, known bool) {
-	a, known := ArchitectureOf(sm)
-	return a.First, a.Last, known
-}
-
 // ReleaseForPTX returns the first release whose driver compiles a PTX version.
 func ReleaseForPTX(ptx version.Version) (Release, bool) {
-	for _, r := range releases() {
-		if r.PTX.Compare(ptx) >= 0 {
-			return r, true
-		}
-	}
-	return Release{}, false
+	return find(releases(), func(r Release) bool { return r.PTX.Compare(ptx) >= 0 })
 }
 
 // ZstdDriver returns the lowest driver that unpacks GPU code compressed with

@@ -23,6 +23,36 @@ type GPU struct {
 	Brand Brand // "" when it is unknown
 }
 
+// An SM is a compute capability without its dot: 75 for 7.5, 120 for 12.0.
+type SM int
+
+// String returns the name that nvcc uses, such as "sm_75".
+func (sm SM) String() string { return "sm_" + strconv.Itoa(int(sm)) }
+
+// Major returns 7 for sm_75.
+func (sm SM) Major() int { return int(sm) / 10 }
+
+// Minor returns 5 for sm_75.
+func (sm SM) Minor() int { return int(sm) % 10 }
+
+// Capability returns the dotted spelling, such as "7.5".
+func (sm SM) Capability() string { return fmt.Sprintf("%d.%d", sm.Major(), sm.Minor()) }
+
+// LowestSM is the oldest architecture that a driver of a container runtime's age supports.
+const LowestSM = 20
+
+var capabilitySpelling = regexp.MustCompile(`^(?i)(?:(?:sm|cc|compute)[-_ ]?)?(\d{1,2})\.?(\d)[af]?$`)
+
+// ParseComputeCapability reads 7.5, sm_75 and the like.
+func ParseComputeCapability(text string) (SM, error) {
+	if match := capabilitySpelling.FindStringSubmatch(text); match != nil {
+		if number, _ := strconv.Atoi(match[1] + match[2]); number >= LowestSM && number < 300 {
+			return SM(number), nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a compute capability such as 7.5 or sm_75", text)
+}
+
 // Brand is a product line, as NVIDIA_REQUIRE_* spells it.
 type Brand string
 
@@ -139,7 +169,7 @@ func FindGPU(text string) (GPU, error) {
 	if _, err := host.ParseName(text); err != nil {
 		return GPU{}, err
 	}
-	if err := refuseAbsence("GPU", text); err != nil {
+	if err := refuseNone("GPU", text); err != nil {
 		return GPU{}, err
 	}
 	key, virtual := nameKey(text)
@@ -168,7 +198,8 @@ func (t gpuTable) unknown(text, key string) error {
 	if closest := suggest.Closest(key, keys); closest != "" {
 		hint = fmt.Sprintf(" (did you mean %q?)", t.rows[slices.Index(keys, closest)].Name)
 	}
-	return fmt.Errorf(`unknown GPU %q%s; give its compute capability instead, such as 8.9, which "nvidia-smi --query-gpu=compute_cap --format=csv" prints. "imgcheck host list" shows the known names`, text, hint)
+	return fmt.Errorf(`unknown GPU %q%s; give its compute capability instead, such as 8.9, `+
+		`which "nvidia-smi --query-gpu=compute_cap --format=csv" prints. "imgcheck host list" shows the known names`, text, hint)
 }
 
 // ParseGPUs reads one GPU, or several with commas between them.
@@ -205,21 +236,6 @@ func CompleteGPU(stated GPU) (GPU, error) {
 	return GPU{Name: cmp.Or(known.Name, stated.Name), SM: cmp.Or(stated.SM, known.SM), Brand: cmp.Or(stated.Brand, known.Brand)}, nil
 }
 
-// LowestSM is the oldest architecture that a driver of a container runtime's age supports.
-const LowestSM = 20
-
-var capabilitySpelling = regexp.MustCompile(`^(?i)(?:(?:sm|cc|compute)[-_ ]?)?(\d{1,2})\.?(\d)[af]?$`)
-
-// ParseComputeCapability reads 7.5, sm_75 and the like.
-func ParseComputeCapability(text string) (SM, error) {
-	if match := capabilitySpelling.FindStringSubmatch(text); match != nil {
-		if number, _ := strconv.Atoi(match[1] + match[2]); number >= LowestSM && number < 300 {
-			return SM(number), nil
-		}
-	}
-	return 0, fmt.Errorf("%q is not a compute capability such as 7.5 or sm_75", text)
-}
-
 // MarshalJSON writes a GPU as a profile spells it.
 func (g GPU) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
@@ -229,8 +245,11 @@ func (g GPU) MarshalJSON() ([]byte, error) {
 	}{g.Name, g.SM.Capability(), g.Brand})
 }
 
-// IsTegra tells whether the GPU is part of a Jetson module.
-func (g GPU) IsTegra() bool {
+// Architecture returns the GPU's row of the table, which is empty for one that the table lacks.
+func (g GPU) Architecture() Architecture {
 	architecture, _ := ArchitectureOf(g.SM)
-	return architecture.Tegra
+	return architecture
 }
+
+// IsTegra tells whether the GPU is part of a Jetson module.
+func (g GPU) IsTegra() bool { return g.Architecture().Tegra }

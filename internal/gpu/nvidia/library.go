@@ -65,16 +65,6 @@ func lookUp(name string) (Library, bool) {
 	return Library{}, false
 }
 
-// IsComputeLibrary reports whether a soname or file name is that of one of NVIDIA's libraries that run code on the GPU.
-func IsComputeLibrary(fileName string) bool {
-	if !strings.HasPrefix(fileName, "lib") || !strings.Contains(fileName, ".so") {
-		return false
-	}
-	name := soname.Library(fileName)
-	library, _ := lookUp(name)
-	return library.Role == NVIDIA || name == "cuda" || name == "nvcuvid"
-}
-
 // IsApplication tells whether a file is the image author's own, and no library of NVIDIA's or a framework's that was copied in.
 func IsApplication(img *facts.Image, f *facts.File) bool {
 	_, library := LibraryOf(f)

@@ -30,7 +30,8 @@ var parts = table[[]Part]("parts.yaml")
 func (c Component) Parts() []Part {
 	var found []Part
 	for _, row := range parts() {
-		if !slices.Contains(row.Callers, c.Name) || !row.From.IsZero() && c.Version.IsZero() || c.Version.Before(row.From) || row.To.Before(c.Version) {
+		otherRelease := !row.From.IsZero() && c.Version.IsZero() || c.Version.Before(row.From) || row.To.Before(c.Version)
+		if !slices.Contains(row.Callers, c.Name) || otherRelease {
 			continue
 		}
 		names := []string{row.Name}

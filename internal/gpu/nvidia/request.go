@@ -65,14 +65,13 @@ func oldStyle(e environ.List) bool {
 }
 
 func newRequest(p *host.Profile, c *host.Container) Request {
-	whole := c.Env
 	if Mode(p) == host.RuntimeNone {
 		return Request{Devices: NoDriver}
 	}
 	request := Request{Granted: capabilityWords["all"]}
 	// The image's own value does not count: "docker --gpus" and the Kubernetes device plugin replace it.
 	// Nor does any with plain CDI, where the engine names the devices.
-	if value, set := whole.Lookup(DevicesVariable); set && (p.Runtime == RuntimeNVIDIA || p.Runtime == RuntimeHook) {
+	if value, set := c.Env.Lookup(DevicesVariable); set && (p.Runtime == RuntimeNVIDIA || p.Runtime == RuntimeHook) {
 		if c.SetAtDeployment(DevicesVariable) {
 			request.Devices = parseDevices(value)
 		} else {
@@ -85,8 +84,8 @@ func newRequest(p *host.Profile, c *host.Container) Request {
 	if Mode(p) != RuntimeHook {
 		return request
 	}
-	value, set := whole.Lookup(CapabilitiesVariable)
-	if !set && oldStyle(whole) {
+	value, set := c.Env.Lookup(CapabilitiesVariable)
+	if !set && oldStyle(c.Env) {
 		return request
 	}
 	if value == "" {

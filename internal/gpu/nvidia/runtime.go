@@ -49,7 +49,8 @@ func PlanOf(c *host.Container) *Plan {
 	return &Plan{}
 }
 
-func newPlan(img *facts.Image, c *host.Container, p *host.Profile) *Plan {
+// Plan says what the host's runtime adds to a container.
+func (Vendor) Plan(img *facts.Image, c *host.Container, p *host.Profile) host.Plan {
 	tree := c.System.Tree
 	pl := &Plan{mode: Mode(p), Request: newRequest(p, c), complete: p.LibrariesComplete}
 	pl.systemDir = systemDir(img, tree)

@@ -70,7 +70,7 @@ func (c Component) judgeByTables(s *Suitability, gpu SM) {
 			s.Outcome, s.Support, s.Certain = Refused, support, certain && !architecture.Tegra
 			return
 		}
-	} else if isTensorRT || isNewerThanTables(c.Library.Title, c.Version) {
+	} else if isTensorRT || newestListed(c.Library.Title).Before(c.Version) {
 		s.Outcome = Unjudged
 		return
 	}
@@ -93,12 +93,55 @@ func (c Component) judgeByTables(s *Suitability, gpu SM) {
 // runtimes, as opposed to a plugin or a parser.
 func (c Component) IsTensorRT() bool { return slices.Contains(c.Library.Names, "nvinfer") }
 
-func isNewerThanTables(product string, release version.Version) bool {
-	var newest version.Version
+// Support is the GPUs that some releases of a product accept. See
+// data/support.yaml.
+type Support struct {
+	Product        string
+	From, To       version.Version
+	Oldest, Newest SM
+	Unconfirmed    []SM
+	Doubtful       bool
+	Sources        []string
+}
+
+var supports = table[[]Support]("support.yaml")
+
+// SupportOf returns the row for a release. A version that is too vague to pick
+// one row, such as a major alone, has none.
+func SupportOf(product string, release version.Version) (Support, bool) {
+	return find(supports(), func(s Support) bool {
+		return s.Product == product && release.Len() >= 2 && !release.Before(s.From) && !s.To.Before(release)
+	})
+}
+
+// Accepts reports whether the releases accept a GPU, and whether that is certain.
+func (s Support) Accepts(gpu SM) (accepted, certain bool) {
+	return gpu >= s.Oldest && (s.Newest == 0 || gpu <= s.Newest), !s.Doubtful && !slices.Contains(s.Unconfirmed, gpu)
+}
+
+// ReleasesFor returns the first and last release of a product that is known to
+// accept a GPU. Both are zero if none is; last is zero if the newest does.
+func ReleasesFor(product string, gpu SM) (first, last version.Version) {
+	for _, s := range supports() {
+		if accepted, certain := s.Accepts(gpu); s.Product == product && accepted && certain {
+			last = s.To
+			if first.IsZero() {
+				first = s.From
+			}
+		}
+	}
+	if last == newestListed(product) {
+		last = version.Version{}
+	}
+	return first, last
+}
+
+// newestListed returns the last release of a product that the table has.
+func newestListed(product string) (newest version.Version) {
 	for _, s := range supports() {
 		if s.Product == product {
 			newest = s.To
 		}
 	}
-	return newest.Before(release)
+	return newest
 }

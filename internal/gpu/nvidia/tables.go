@@ -8,9 +8,12 @@ package nvidia
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
+	"encoding/csv"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -18,7 +21,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/version"
 )
 
-//go:embed data/*.yaml
+//go:embed data
 var data embed.FS
 
 // table returns a function that decodes an embedded table on first use.
@@ -37,6 +40,41 @@ func table[T any](name string) func() T {
 	})
 }
 
+// csvTable returns the rows of an embedded CSV file.
+func csvTable(name string) [][]string {
+	text, readErr := data.ReadFile("data/" + name)
+	rows, err := readTable(string(text))
+	if err := cmp.Or(readErr, err); err != nil {
+		panic(fmt.Sprintf("embedded table %s: %v", name, err))
+	}
+	return rows
+}
+
+// readTable returns the rows of an embedded table, without its comments and its line of column names.
+// The last column is the row's source, which a comment must explain.
+func readTable(text string) ([][]string, error) {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comment = '#'
+	rows, err := reader.ReadAll()
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	for _, row := range rows[1:] {
+		if source := row[len(row)-1]; !strings.Contains(text, "\n# "+source+": ") {
+			return nil, fmt.Errorf("%s: the header does not explain source %q", row[0], source)
+		}
+	}
+	return rows[1:], nil
+}
+
+// find returns the first row of a table that matches.
+func find[T any](rows []T, matches func(T) bool) (row T, found bool) {
+	if at := slices.IndexFunc(rows, matches); at >= 0 {
+		return rows[at], true
+	}
+	return row, false
+}
+
 // A Release is one CUDA version. See data/releases.yaml.
 type Release struct {
 	CUDA, Driver, Floor, PTX version.Version
@@ -50,7 +88,7 @@ type Architecture struct {
 	SM          SM
 	Generation  string
 	CUDA        version.Version
-	First, Last int
+	First, Last int // the driver branches that know it; zero for no bound
 	Family      SM
 	Tegra       bool
 	Sources     []string
@@ -61,30 +99,17 @@ var (
 	architectures = table[[]Architecture]("architectures.yaml")
 )
 
-// Releases returns the known CUDA versions, oldest first.
-func Releases() []Release { return slices.Clone(releases()) }
-
 // Architectures returns the known GPU architectures, oldest first.
 func Architectures() []Architecture { return slices.Clone(architectures()) }
 
 // ArchitectureOf looks a compute capability up.
 func ArchitectureOf(sm SM) (Architecture, bool) {
-	for _, a := range architectures() {
-		if a.SM == sm {
-			return a, true
-		}
-	}
-	return Architecture{}, false
+	return find(architectures(), func(a Architecture) bool { return a.SM == sm })
 }
 
 // ReleaseOf looks a toolkit up by its first two numbers.
 func ReleaseOf(toolkit version.Version) (Release, bool) {
-	for _, r := range releases() {
-		if r.CUDA.Major() == toolkit.Major() && r.CUDA.Minor() == toolkit.Minor() {
-			return r, true
-		}
-	}
-	return Release{}, false
+	return find(releases(), func(r Release) bool { return r.CUDA.Major() == toolkit.Major() && r.CUDA.Minor() == toolkit.Minor() })
 }
 
 // ToolkitsFor returns the first and last toolkit that build for a GPU. The last

@@ -1,6 +1,8 @@
 package nvidia
 
 import (
+	"slices"
+
 	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/host"
 )
@@ -40,12 +42,7 @@ func ImpliedRuntime(p *host.Profile) host.Runtime {
 
 // ListsDriver reports whether libcuda is among the profile's libraries.
 func ListsDriver(p *host.Profile) bool {
-	for _, library := range p.Libraries {
-		if library.Soname == LibCUDA {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Libraries, func(l host.Library) bool { return l.Soname == LibCUDA })
 }
 
 // LibCUDA is the soname of the CUDA driver's library.

@@ -45,12 +45,13 @@ const oldestBranch = 300
 
 // ParseDriver reads a driver's version, or its branch alone.
 func ParseDriver(text string) (version.Version, error) {
-	if err := refuseAbsence("driver", text); err != nil {
+	if err := refuseNone("driver", text); err != nil {
 		return version.Version{}, err
 	}
 	match := driverSpelling.FindStringSubmatch(text)
 	if match == nil {
-		return version.Version{}, fmt.Errorf(`driver %q is not a version such as 535.261.03 or a branch such as 535; "nvidia-smi --query-gpu=driver_version --format=csv" prints it`, text)
+		return version.Version{}, fmt.Errorf(`driver %q is not a version such as 535.261.03 or a branch such as 535; `+
+			`"nvidia-smi --query-gpu=driver_version --format=csv" prints it`, text)
 	}
 	driver, err := version.Parse(match[1])
 	if err == nil && driver.Major() < oldestBranch {
@@ -67,7 +68,8 @@ func ParseToolkit(text string) (version.Version, error) {
 			return toolkit, nil
 		}
 	}
-	return version.Version{}, fmt.Errorf(`toolkit %q is not a version of the NVIDIA Container Toolkit, such as 1.17.8 (CUDA's version does not belong in a profile); "nvidia-ctk --version" prints it`, text)
+	return version.Version{}, fmt.Errorf(`toolkit %q is not a version of the NVIDIA Container Toolkit, such as 1.17.8 `+
+		`(CUDA's version does not belong in a profile); "nvidia-ctk --version" prints it`, text)
 }
 
 var (
@@ -103,8 +105,8 @@ func ParseBrand(text string) (Brand, error) {
 	return "", fmt.Errorf("unknown brand %q; %s", text, suggest.Hint(text, known))
 }
 
-// refuseAbsence points a word such as "none" to the key that says so.
-func refuseAbsence(what, text string) error {
+// refuseNone points a word such as "none" to the key that says so.
+func refuseNone(what, text string) error {
 	if slices.Contains([]string{"none", "no", "false", "cpu"}, strings.ToLower(text)) {
 		return fmt.Errorf(`%q is no %s; the profile of a host without a GPU says "runtime: none"`, text, what)
 	}

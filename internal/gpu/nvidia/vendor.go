@@ -2,8 +2,10 @@ package nvidia
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/soname"
 	"github.com/imgcheck/imgcheck/internal/gpu"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
@@ -12,13 +14,20 @@ import (
 // Vendor is NVIDIA, as a [gpu.Vendor].
 type Vendor struct{}
 
-// OwnsLibrary is [IsComputeLibrary].
-func (Vendor) OwnsLibrary(name string) bool { return IsComputeLibrary(name) }
+// OwnsLibrary reports whether a soname or file name is that of one of NVIDIA's libraries that run code on the GPU.
+func (Vendor) OwnsLibrary(fileName string) bool {
+	if !strings.HasPrefix(fileName, "lib") || !strings.Contains(fileName, ".so") {
+		return false
+	}
+	name := soname.Library(fileName)
+	library, _ := lookUp(name)
+	return library.Role == NVIDIA || name == "cuda" || name == "nvcuvid"
+}
 
 // UsesGPU tells whether a file holds GPU code, or is or links a compute library.
-func (Vendor) UsesGPU(f *facts.File) bool {
+func (v Vendor) UsesGPU(f *facts.File) bool {
 	s := f.Summary()
-	return s != nil && (s.GPUCode || s.StaticCUDA || IsComputeLibrary(s.Soname) || slices.ContainsFunc(s.Needed, IsComputeLibrary))
+	return s != nil && (s.GPUCode || s.StaticCUDA || v.OwnsLibrary(s.Soname) || slices.ContainsFunc(s.Needed, v.OwnsLibrary))
 }
 
 // Fit counts the fat binaries for which the driver would pick machine code, and those for which it would pick PTX.
@@ -37,9 +46,4 @@ func (Vendor) Fit(f *facts.File, target host.GPU) gpu.Fit {
 		}
 	}
 	return fit
-}
-
-// Plan says what the host's runtime adds to a container.
-func (Vendor) Plan(img *facts.Image, c *host.Container, p *host.Profile) host.Plan {
-	return newPlan(img, c, p)
 }

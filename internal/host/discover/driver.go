@@ -73,7 +73,7 @@ func (r machineRoot) captureDriver(p *host.Profile, folders []string) (notes []s
 		}
 	}
 	for _, d := range nvidia.DriverFiles() {
-		if d.IsNeutral() && p.Runtime != nvidia.RuntimeGKE && p.Runtime != nvidia.RuntimeApptainer {
+		if !d.ComesWith(p.Runtime) {
 			continue
 		}
 		for _, file := range files[soname.Stem(d.Name)] {
@@ -108,7 +108,8 @@ func installedVersion(files []string, linked bool) (version.Version, error) {
 		return version.Version{}, nil
 	}
 	if len(versions) > 1 && !linked {
-		return version.Version{}, fmt.Errorf("drivers %s are installed, and neither /proc nor a link named %s tells which is in use; capture the running machine", strings.Join(versions, " and "), nvidia.LibCUDA)
+		return version.Version{}, fmt.Errorf("drivers %s are installed, and neither /proc nor a link named %s tells which is in use; capture the running machine",
+			strings.Join(versions, " and "), nvidia.LibCUDA)
 	}
 	return version.Parse(versions[0])
 }

@@ -31,16 +31,22 @@ func Load(paths ...string) ([]*host.Profile, error) {
 			return nil, err
 		}
 		for _, file := range files {
-			found, err := loadFile(file)
+			data, err := textfile.ReadFile("host profile", file)
+			if err != nil {
+				return nil, err
+			}
+			found, err := Parse(file, data)
 			if err != nil {
 				return nil, err
 			}
 			for _, p := range found {
 				// Files of one name in different folders are told apart by the folder.
-				if first, taken := origins[p.Name]; taken && p.Name == nameFromFile(file) && filepath.Dir(first.file) != filepath.Dir(file) && first.profile.Fingerprint() != p.Fingerprint() {
-					p.Name = filepath.ToSlash(filepath.Join(filepath.Dir(file), p.Name))
-				}
 				first, taken := origins[p.Name]
+				inOtherFolder := taken && p.Name == nameFromFile(file) && filepath.Dir(first.file) != filepath.Dir(file)
+				if inOtherFolder && first.profile.Fingerprint() != p.Fingerprint() {
+					p.Name = filepath.ToSlash(filepath.Join(filepath.Dir(file), p.Name))
+					first, taken = origins[p.Name]
+				}
 				if !taken {
 					origins[p.Name] = origin{file, p}
 					profiles = append(profiles, p)
@@ -79,12 +85,4 @@ func profileFiles(path string) ([]string, error) {
 		return nil, fmt.Errorf("folder %s holds no host profile (*.yaml, *.yml or *.json)", path)
 	}
 	return files, nil
-}
-
-func loadFile(path string) ([]*host.Profile, error) {
-	data, err := textfile.ReadFile("host profile", path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data)
 }
