@@ -19,8 +19,14 @@ If the program comes with a volume, say so with --mount.`,
 	run: analysis.Rule{Check: checkBadEntrypoint, IgnoresHost: true, SupersededBy: []string{"driver-capability"}},
 }
 
-func checkBadEntrypoint(p *analysis.Pass) {
+func checkBadEntrypoint(p *analysis.Pass) { reportRefusals(p, false) }
+
+// reportRefusals reports the commands that cannot be started: the application's children, or all others.
+func reportRefusals(p *analysis.Pass, children bool) {
 	for _, refusal := range p.Graph.Refusals {
+		if refusal.Child != children {
+			continue
+		}
 		d := analysis.Diagnostic{File: refusal.File, Subject: refusal.Name, GroupKey: refusal.Name, SupersedeKey: path.Base(refusal.Name)}
 		switch {
 		case refusal.Kind == graph.NoInterpreter || refusal.Kind == graph.NotAProgram && damageOf(refusal.File) != "":

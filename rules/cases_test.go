@@ -27,6 +27,7 @@ import (
 // A want lists every error and warning, one a line: severity, rule, path and subject. A "note" line adds notes to the comparison.
 // An indented line below a finding is text that its message, fix or chain must contain.
 // A line "unchecked TEXT" must be part of what was not checked, and "loaded REACH PATH" part of what is loaded.
+// A line "complete" or "incomplete" says which the result must be.
 func TestCases(t *testing.T) {
 	for _, name := range caseFiles(t) {
 		t.Run(strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(name), "testdata/"), ".txtar"), func(t *testing.T) {
@@ -122,6 +123,10 @@ func differences(want string, result Result) (problems []string) {
 		case words[0] == "unchecked":
 			if all := strings.Join(result.NotChecked, "\n"); !strings.Contains(all, strings.TrimPrefix(text, "unchecked ")) {
 				problems = append(problems, fmt.Sprintf("%q is not in:\n%s", text, all))
+			}
+		case text == "complete" || text == "incomplete":
+			if result.Complete != (text == "complete") {
+				problems = append(problems, fmt.Sprintf("the check is not %s; not checked: %q", text, result.NotChecked))
 			}
 		case words[0] == "loaded":
 			if !slices.Contains(result.Loaded, Loaded{Reach: words[1], Path: words[2]}) {

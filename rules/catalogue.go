@@ -20,7 +20,7 @@ func All() []Rule { return slices.Clone(catalogue) }
 
 var catalogue = []Rule{
 	// The loader and Python.
-	missingLibrary, sonameMismatch, undefinedSymbol, symbolVersion, missingInterpreter, badEntrypoint, wrongArchitecture, badObject,
+	missingLibrary, sonameMismatch, undefinedSymbol, symbolVersion, missingInterpreter, badEntrypoint, missingProgram, wrongArchitecture, badObject,
 	execStack, cpuLevel, kernelVersion, pageSize, pythonABI,
 	// NVIDIA's libraries and GPU code.
 	dlopenMissing, librarySkew, libraryConflict, gpuArch, ptxTooNew, tensorRTEngine,

@@ -94,6 +94,7 @@ func newResult(a *analysis.Analysis, profile *host.Profile, passes []*analysis.P
 			result.Coverage.Processes++
 		}
 	}
+	result.Complete = a.Graph.Followed() && result.Coverage.Processes+len(a.Graph.Refusals) > 0
 	for _, found := range analysis.Findings(passes) {
 		result.Findings = append(result.Findings, newFinding(a.Image, found))
 		if found.Severity == graph.Error {

@@ -30,6 +30,8 @@ type Verdict string
 const (
 	Pass Verdict = "pass"
 	Fail Verdict = "fail"
+	// Incomplete is what a strict check makes of a result that is not complete. [Check] never gives it.
+	Incomplete Verdict = "incomplete"
 )
 
 // A Result is the verdict on one image for one host.
@@ -38,6 +40,7 @@ type Result struct {
 	Platform   string    `json:"platform"`
 	Digest     string    `json:"digest"`
 	Verdict    Verdict   `json:"verdict"`
+	Complete   bool      `json:"complete"` // false when the way to the application was lost, or nothing was judged
 	Coverage   Coverage  `json:"coverage"`
 	Findings   []Finding `json:"findings"` // the most severe first
 	NotChecked []string  `json:"not_checked"`

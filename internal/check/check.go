@@ -29,6 +29,7 @@ type Request struct {
 	MaxDepth   int // of nested scripts and imports; 0 for the default
 	ListLoaded bool
 	FailOn     report.FailOn
+	Strict     bool // a result that is not complete gets the verdict "incomplete"
 
 	Ignores  []accept.Ignore
 	Now      time.Time // against which ignores expire
@@ -52,7 +53,7 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 	}
 	r := &report.Report{
 		Schema: report.Schema, Version: release.String(), Reference: req.Reference,
-		FailOn: cmp.Or(req.FailOn, report.FailOnError), Results: make([]rules.Result, len(req.Hosts)),
+		FailOn: cmp.Or(req.FailOn, report.FailOnError), Strict: req.Strict, Results: make([]rules.Result, len(req.Hosts)),
 	}
 	opts, err := req.options(ctx)
 	if err != nil {

@@ -42,7 +42,7 @@ func withoutImage(profile *host.Profile) rules.Result {
 	const rule = "wrong-architecture"
 	platform := profile.Platform()
 	return rules.Result{
-		Host: profile.Name, Platform: platform,
+		Host: profile.Name, Platform: platform, Complete: true,
 		Coverage: rules.Coverage{EntryFollowed: true}, // Its end is the pull.
 		Findings: []rules.Finding{{
 			Rule: rule, Severity: rules.Error, Subject: platform, Chain: []string{},

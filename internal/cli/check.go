@@ -63,7 +63,7 @@ func newCheckCommand(app *app) *cobra.Command {
 	f.job.addDeployment(cmd)
 	section(cmd, gateSection, func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.baseline, "baseline", "", "accept the findings of the earlier JSON report `FILE`")
-		flags.BoolVar(&f.strict, "strict", false, "exit with status 2 when the entry point could not be followed")
+		flags.BoolVar(&f.strict, "strict", false, "exit with status 2 when the check is not complete")
 	})
 	f.output.add(cmd, report.Formats()...)
 	section(cmd, outputSection, func(flags *pflag.FlagSet) {
@@ -106,7 +106,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, reference string) error {
 	if err != nil {
 		return err
 	}
-	req.Reference, req.ListLoaded = reference, f.loaded
+	req.Reference, req.ListLoaded, req.Strict = reference, f.loaded, settings.Strict
 	req.GPUCode = slices.ContainsFunc(outputs, func(o outputFlags) bool { return o.format == string(report.HTML) })
 	req.Baseline, err = loadBaseline(settings.Baseline)
 	if err != nil {
@@ -128,8 +128,8 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, reference string) error {
 		return err
 	}
 	switch {
-	case settings.Strict && slices.ContainsFunc(r.Results, func(r rules.Result) bool { return !r.Coverage.EntryFollowed }):
-		return errors.New("--strict: the entry point could not be followed (the report says where it stopped); name what really runs with --entrypoint or --command")
+	case r.Verdict == rules.Incomplete:
+		return fmt.Errorf("--strict: %s; do as the report says under \"Not checked\", or name what really runs with --entrypoint or --command", r.WhyIncomplete())
 	case r.Blocks():
 		return errFindings
 	}

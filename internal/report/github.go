@@ -29,6 +29,9 @@ func writeGitHub(out *bytes.Buffer, r *Report, opts Options) error {
 	for _, notice := range r.Notices {
 		annotate(out, "warning", "title=imgcheck", safetext.Line(notice))
 	}
+	if text := r.incompleteness(); text != "" {
+		annotate(out, r.incompleteLevel(), "title=imgcheck", text)
+	}
 	p := printer{out: out}
 	p.verdict(r)
 	p.list(plain, "Not checked", r.gaps())

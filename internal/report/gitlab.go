@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/imgcheck/imgcheck/internal/base/safetext"
+	"github.com/imgcheck/imgcheck/rules"
 )
 
 // A qualityIssue is an item of GitLab's Code Quality report.
@@ -41,6 +42,15 @@ func writeCodeQuality(out *bytes.Buffer, r *Report, opts Options) error {
 			// GitLab merges equal fingerprints across all jobs, and two images can have the same fault.
 			Fingerprint: fmt.Sprintf("%.16x", sha256.Sum256([]byte(place.File+"\x00"+c.ID))),
 			Severity:    qualitySeverities[standing(c.Finding)],
+		}
+		issue.Location.Path, issue.Location.Lines.Begin = place.File, place.Line
+		issues = append(issues, issue)
+	}
+	if text := r.incompleteness(); text != "" {
+		place := r.place(rules.Finding{})
+		issue := qualityIssue{
+			Description: text, CheckName: string(rules.Incomplete), Severity: qualitySeverities[r.incompleteLevel()],
+			Fingerprint: fmt.Sprintf("%.16x", sha256.Sum256([]byte(place.File+"\x00"+imageName(r.Reference)))),
 		}
 		issue.Location.Path, issue.Location.Lines.Begin = place.File, place.Line
 		issues = append(issues, issue)

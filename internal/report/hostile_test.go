@@ -33,8 +33,8 @@ func quoting(text string) *Report {
 		Schema: Schema, Reference: text + "r", Notices: []string{text + "N"}, Hosts: []Host{{GPUs: []string{text}}},
 		GPUCode: []GPULibrary{{Path: text, Platform: text, Fits: []GPUFit{{Hosts: []string{text}}}}},
 		Results: []rules.Result{
-			{Host: text + "h", Platform: text + "o", Digest: text + "d", Findings: []rules.Finding{finding}, NotChecked: []string{text + "g"}, Loaded: []rules.Loaded{{Path: text}}},
-			{Host: "other", Platform: "linux/amd64", Findings: []rules.Finding{accepted}},
+			{Host: text + "h", Complete: true, Platform: text + "o", Digest: text + "d", Findings: []rules.Finding{finding}, NotChecked: []string{text + "g"}, Loaded: []rules.Loaded{{Path: text}}},
+			{Host: "other", Complete: true, Platform: "linux/amd64", Findings: []rules.Finding{accepted}},
 		},
 	}
 	r.Judge()

@@ -35,6 +35,7 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	File    string        `xml:"file,attr,omitempty"`
 	Failure *junitOutcome `xml:"failure"`
+	Error   *junitOutcome `xml:"error"`
 	Skipped *junitOutcome `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
@@ -53,6 +54,7 @@ func writeJUnit(out *bytes.Buffer, r *Report, opts Options) error {
 	for _, result := range r.Results {
 		suite := r.junitSuite(result, opts)
 		all.Tests, all.Failures, all.Skipped = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Skipped+suite.Skipped
+		all.Errors += suite.Errors
 		all.Suites = append(all.Suites, suite)
 	}
 	out.WriteString(xml.Header)
@@ -77,6 +79,16 @@ func (r *Report) junitSuite(result rules.Result, opts Options) junitSuite {
 		about[i] = safetext.Line(line)
 	}
 	suite.Cases = []junitCase{{Class: class, Name: "the image was read", Output: strings.Join(about, "\n")}}
+	if text := alone.incompleteness(); text != "" {
+		test := junitCase{Class: class, Name: "the check is complete"}
+		outcome := &junitOutcome{Message: text, Text: strings.Join(about, "\n")}
+		if r.Strict {
+			test.Error, suite.Errors = outcome, 1
+		} else {
+			test.Skipped, suite.Skipped = outcome, 1
+		}
+		suite.Cases = append(suite.Cases, test)
+	}
 
 	seen := map[string]int{}
 	for _, c := range alone.listed(opts) {

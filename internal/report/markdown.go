@@ -25,14 +25,14 @@ var (
 // writeMarkdown puts all text from the image in code spans and blocks. Backslashes would stop markup, but not
 // the links, mentions and quick actions that GitHub and GitLab find in the text afterwards.
 func writeMarkdown(out *bytes.Buffer, r *Report, opts Options) error {
-	fmt.Fprintf(out, "## %s imgcheck: %s\n\n%s. %s\n\n", verdictMark(r.Verdict), span(r.Reference), sentence(r.Summary()), r.coverage())
+	fmt.Fprintf(out, "## %s imgcheck: %s\n\n%s. %s\n\n", verdictMark(r.Verdict, r.WhyIncomplete() == ""), span(r.Reference), sentence(r.Summary()), r.coverage())
 	out.WriteString("| Host | Verdict | Findings | Profile |\n| --- | --- | --- | --- |\n")
 	for i, result := range r.Results {
 		if out.Len() > markdownBudget/4 {
 			fmt.Fprintf(out, "| and %d more | | | |\n", len(r.Results)-i)
 			break
 		}
-		fmt.Fprintf(out, "| %s | %s %s | %s | %s |\n", cell(result.Host), verdictMark(result.Verdict), word(string(result.Verdict)), tallyOf(result), cell(r.host(i)))
+		fmt.Fprintf(out, "| %s | %s %s | %s | %s |\n", cell(result.Host), verdictMark(result.Verdict, result.Complete), word(string(result.Verdict)), tallyOf(result), cell(r.host(i)))
 	}
 
 	open, accepted := splitAccepted(r.listed(opts))
@@ -57,11 +57,14 @@ func writeMarkdown(out *bytes.Buffer, r *Report, opts Options) error {
 	return nil
 }
 
-func verdictMark(verdict rules.Verdict) string {
-	if verdict == rules.Pass {
-		return "✅"
+func verdictMark(verdict rules.Verdict, complete bool) string {
+	switch {
+	case verdict == rules.Fail:
+		return "❌"
+	case !complete:
+		return "⚠️"
 	}
-	return "❌"
+	return "✅"
 }
 
 // sentence starts one of our own phrases with a capital.

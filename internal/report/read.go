@@ -31,6 +31,7 @@ func Read(data []byte) (*Report, error) {
 	if r.Schema < 1 || r.Results == nil {
 		return nil, notAReport(errors.New(`it lacks "schema" or "results"`))
 	}
+	inferComplete(&r, text)
 	for _, result := range r.Results {
 		for i := range result.Findings {
 			f := &result.Findings[i]
@@ -41,6 +42,17 @@ func Read(data []byte) (*Report, error) {
 		}
 	}
 	return &r, nil
+}
+
+// inferComplete fills in the field where a report is older than it.
+func inferComplete(r *Report, text []byte) {
+	var stated struct{ Results []struct{ Complete *bool } }
+	_ = json.Unmarshal(text, &stated) // the same text has just been read as r
+	for i, result := range stated.Results {
+		if old := &r.Results[i]; result.Complete == nil {
+			old.Complete = old.Coverage.EntryFollowed && old.Coverage.Processes+len(old.Findings) > 0
+		}
+	}
 }
 
 // placed words a decoder's error with its line, and without the names of Go types.

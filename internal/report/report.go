@@ -19,6 +19,7 @@ type Report struct {
 	Reference string         `json:"reference"`
 	Verdict   rules.Verdict  `json:"verdict"`
 	FailOn    FailOn         `json:"fail_on,omitempty"`
+	Strict    bool           `json:"strict,omitempty"`
 	Results   []rules.Result `json:"results"`
 	// Hosts describes the host of each result, in the same order.
 	Hosts []Host `json:"hosts,omitempty"`
@@ -70,7 +71,7 @@ func FailOnChoices() []string {
 }
 
 // Judge sets the verdicts from the findings that nobody has accepted. With [FailOnNever] an error still makes
-// the verdict "fail": only [Report.Blocks] changes.
+// the verdict "fail": only [Report.Blocks] changes. In a strict report "incomplete" outweighs both other verdicts.
 func (r *Report) Judge() {
 	r.Verdict = rules.Pass
 	for i := range r.Results {
@@ -79,7 +80,25 @@ func (r *Report) Judge() {
 		if slices.ContainsFunc(result.Findings, r.fails) {
 			result.Verdict, r.Verdict = rules.Fail, rules.Fail
 		}
+		if r.Strict && !result.Complete {
+			result.Verdict = rules.Incomplete
+		}
 	}
+	if r.Strict && r.WhyIncomplete() != "" {
+		r.Verdict = rules.Incomplete
+	}
+}
+
+// WhyIncomplete says why some result is not complete, and is empty if all are.
+func (r *Report) WhyIncomplete() string {
+	at := slices.IndexFunc(r.Results, func(result rules.Result) bool { return !result.Complete })
+	switch {
+	case at < 0:
+		return ""
+	case r.Results[at].Coverage.EntryFollowed:
+		return "nothing was judged"
+	}
+	return "the entry point could not be followed to its end"
 }
 
 // Blocks reports whether a pipeline should stop.

@@ -60,6 +60,33 @@ func TestTranscripts(t *testing.T) {
 	}
 }
 
+func TestEveryFormatShowsAnIncompleteCheck(t *testing.T) {
+	for _, name := range Formats() {
+		says := func(complete, strict bool) string {
+			r := &Report{Schema: Schema, Reference: "app", Strict: strict, Results: []rules.Result{{Host: "t4", Complete: complete}}}
+			r.Judge()
+			if (r.Verdict == rules.Incomplete) != (strict && !complete) {
+				t.Errorf("complete %v, strict %v: the verdict is %s", complete, strict, r.Verdict)
+			}
+			return render(r, Format(name), Options{})
+		}
+		mark := "The check is incomplete"
+		if Format(name) == JSON {
+			mark = `"complete": false`
+		}
+		if strings.Contains(says(true, true), mark) || !strings.Contains(says(false, false), mark) || says(false, false) == says(false, true) {
+			t.Errorf("%s does not tell complete, incomplete and strict apart:\n%s", name, says(false, false))
+		}
+	}
+}
+
+func TestAnOlderReportIsCompleteIfItsEntryWasFollowed(t *testing.T) {
+	r := must(Read([]byte(`{"schema": 1, "results": [{"coverage": {"processes": 1, "entry_followed": true}}, {"coverage": {"processes": 1}}]}`)))
+	if !r.Results[0].Complete || r.Results[1].Complete {
+		t.Errorf("got %+v", r.Results)
+	}
+}
+
 func TestJudge(t *testing.T) {
 	accepted := &rules.Acceptance{Reason: "known"}
 	for _, c := range []struct {
@@ -123,7 +150,7 @@ func FuzzRead(f *testing.F) {
 func crowded() *Report {
 	r := &Report{Schema: Schema, Reference: "crowded"}
 	for h := range 50 {
-		result := rules.Result{Host: fmt.Sprint("node-", h), Platform: "linux/amd64"}
+		result := rules.Result{Host: fmt.Sprint("node-", h), Complete: true, Platform: "linux/amd64"}
 		for i := range 200 * (h % 2) {
 			result.Findings = append(result.Findings, rules.Finding{
 				Rule: "missing-library", Severity: rules.Error, Path: "/a.so", Subject: "libb.so",

@@ -123,7 +123,10 @@ func sarifRules() []sarifRule {
 }
 
 func (r *Report) sarifInvocation() sarifInvocation {
-	invocation := sarifInvocation{ExecutionSuccessful: true}
+	invocation := sarifInvocation{ExecutionSuccessful: r.Verdict != rules.Incomplete}
+	if text := r.incompleteness(); text != "" {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{r.incompleteLevel(), sarifMessage(text)})
+	}
 	for _, notice := range r.Notices {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"warning", sarifMessage(safetext.Line(notice))})
 	}

@@ -110,8 +110,11 @@ func WriteCauses(w io.Writer, causes []Cause, opts Options) error {
 }
 
 func verdictStyle(verdict rules.Verdict) string {
-	if verdict == rules.Pass {
+	switch verdict {
+	case rules.Pass:
 		return green
+	case rules.Incomplete:
+		return yellow
 	}
 	return red
 }
@@ -154,7 +157,7 @@ func (p printer) hosts(r *Report) {
 }
 
 func (p printer) hostGroups(r *Report) {
-	for _, verdict := range []rules.Verdict{rules.Fail, rules.Pass} {
+	for _, verdict := range []rules.Verdict{rules.Fail, rules.Incomplete, rules.Pass} {
 		var names []string
 		for _, result := range r.Results {
 			if result.Verdict == verdict {
@@ -162,7 +165,7 @@ func (p printer) hostGroups(r *Report) {
 			}
 		}
 		if len(names) > 0 {
-			p.prose("  "+p.paint(verdictStyle(verdict), string(verdict))+"  ", len("  pass  "), plain, atMost(names, mostHostRows))
+			p.prose("  "+p.paint(verdictStyle(verdict), string(verdict))+"  ", len("  "+verdict+"  "), plain, atMost(names, mostHostRows))
 		}
 	}
 }

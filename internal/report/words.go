@@ -43,6 +43,32 @@ func atMost(names []string, most int) string {
 
 // Summary says what was found, and on how many hosts it matters.
 func (r *Report) Summary() string {
+	switch {
+	case r.Verdict == rules.Incomplete:
+		return r.tally().String()
+	case r.WhyIncomplete() != "":
+		return r.outcome() + "; the check is incomplete"
+	}
+	return r.outcome()
+}
+
+// incompleteness is a sentence for the formats that show only findings, or "".
+func (r *Report) incompleteness() string {
+	if why := r.WhyIncomplete(); why != "" {
+		return "The check is incomplete: " + why + "."
+	}
+	return ""
+}
+
+// incompleteLevel is the severity at which those formats show it.
+func (r *Report) incompleteLevel() string {
+	if r.Strict {
+		return string(rules.Error)
+	}
+	return string(rules.Warning)
+}
+
+func (r *Report) outcome() string {
 	failing := 0
 	for _, result := range r.Results {
 		if result.Verdict == rules.Fail {
@@ -80,14 +106,13 @@ func (r *Report) where(c Cause) string {
 }
 
 // coverage says how much was judged, so that an empty pass is visible. Hosts differ by a few driver
-// libraries, so it gives the most, and claims that the entry point was followed only if it always was.
+// libraries, so it gives the most.
 func (r *Report) coverage() string {
-	all := rules.Coverage{EntryFollowed: true}
+	var all rules.Coverage
 	for _, result := range r.Results {
 		c := result.Coverage
 		all.Processes, all.Objects = max(all.Processes, c.Processes), max(all.Objects, c.Objects)
 		all.GPUCode, all.Base = all.GPUCode || c.GPUCode, all.Base || c.Base
-		all.EntryFollowed = all.EntryFollowed && c.EntryFollowed
 	}
 	text := fmt.Sprintf("Judged %s in %s", Count(all.Objects, "object"), Count(all.Processes, "process"))
 	if all.Base {
@@ -98,10 +123,7 @@ func (r *Report) coverage() string {
 	} else {
 		text += "; no GPU code was reached."
 	}
-	if !all.EntryFollowed {
-		text += " The entry point could not be followed to its end."
-	}
-	return text
+	return strings.TrimSpace(text + " " + r.incompleteness())
 }
 
 // host describes the host of result i.

@@ -3,6 +3,7 @@ package startup
 import (
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/startup/foreign"
 	"github.com/imgcheck/imgcheck/internal/startup/jvm"
 	"github.com/imgcheck/imgcheck/internal/startup/native"
 	"github.com/imgcheck/imgcheck/internal/startup/python"
@@ -18,6 +19,7 @@ var providers = []state.Provider{
 	shell.Provider,
 	jvm.Provider,
 	native.Triton,
+	foreign.Provider,
 }
 
 // Keeper keeps the text files that the providers read. A change to those makes the cached facts of every layer out of date.

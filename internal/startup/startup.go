@@ -59,12 +59,16 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 	start := entryPoint(image.Config, container, d)
 	l.Latest, l.Idle = start, len(start.Argv) == 0
 	l.run(start)
+	if len(d.Entries)+len(d.Imports) > 0 {
+		l.CloseNamedGaps()
+	}
 
 	after := state.Command{Env: l.Latest.Env, Dir: l.Latest.Dir, User: l.Latest.User, Fatal: true}
 	for _, entry := range d.Entries {
 		l.runEntry(after, entry)
 	}
 	l.python.RunImports(after, d.Imports)
+	l.runHealthcheck(start)
 	l.reportAbsentModules()
 	l.Graph.Index()
 
@@ -78,6 +82,9 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 		vendor.OpenByName(image, l.Graph)
 	}
 	l.Graph.Index()
+	if len(start.Argv)+len(l.Graph.Processes)+len(l.Graph.Refusals) == 0 {
+		l.NotChecked("the image names no command; name what runs with --entry")
+	}
 	return l.Graph, l.Err
 }
 

@@ -31,6 +31,7 @@ type Image struct {
 // Config is the part of an image's configuration that decides what runs.
 type Config struct {
 	Env, Entrypoint, Cmd, Volumes []string
+	Healthcheck                   []string // the words of its command
 	WorkingDir, User              string
 	Labels                        map[string]string
 }

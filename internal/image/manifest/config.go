@@ -32,11 +32,12 @@ func ParseConfig(data []byte, layers []v1.Descriptor) (*Image, error) {
 	var file struct {
 		OS, Architecture, Variant string
 		Config                    struct {
-			Env              []string
-			Entrypoint, Cmd  command
-			WorkingDir, User string
-			Labels           map[string]string
-			Volumes          map[string]json.RawMessage
+			Env                    []string
+			Entrypoint, Cmd, Shell command
+			WorkingDir, User       string
+			Healthcheck            json.RawMessage
+			Labels                 map[string]string
+			Volumes                map[string]json.RawMessage
 		}
 		RootFS struct {
 			Type    string
@@ -61,7 +62,7 @@ func ParseConfig(data []byte, layers []v1.Descriptor) (*Image, error) {
 		Platform: normalize(file.OS, file.Architecture, file.Variant),
 		Config: facts.Config{
 			Env: c.Env, Entrypoint: c.Entrypoint, Cmd: c.Cmd, WorkingDir: c.WorkingDir, User: c.User,
-			Labels: c.Labels, Volumes: slices.Sorted(maps.Keys(c.Volumes)),
+			Labels: c.Labels, Volumes: slices.Sorted(maps.Keys(c.Volumes)), Healthcheck: healthcheck(c.Healthcheck, c.Shell),
 		},
 		Layers: layers, DiffIDs: file.RootFS.DiffIDs,
 	}
@@ -74,6 +75,24 @@ func ParseConfig(data []byte, layers []v1.Descriptor) (*Image, error) {
 		image.Steps = slices.Repeat([]facts.Layer{{HistoryIndex: -1}}, len(layers))
 	}
 	return image, nil
+}
+
+// healthcheck returns the command that Docker would run, or nil.
+func healthcheck(data []byte, shell []string) []string {
+	var check struct{ Test []string }
+	if json.Unmarshal(data, &check) != nil || len(check.Test) < 2 {
+		return nil
+	}
+	if len(shell) == 0 {
+		shell = []string{"/bin/sh", "-c"}
+	}
+	switch check.Test[0] {
+	case "CMD":
+		return check.Test[1:]
+	case "CMD-SHELL":
+		return slices.Concat(shell, check.Test[1:])
+	}
+	return nil
 }
 
 // CheckLinux refuses an image for another system.

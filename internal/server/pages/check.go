@@ -15,8 +15,8 @@ type checkPage struct {
 	Notes   int
 	Formats []report.Format
 	// So that a pass on nothing shows as one.
-	Objects   int
-	EntryLost bool
+	Objects    int
+	Incomplete string // why, or ""
 }
 
 func (p *Pages) check(w http.ResponseWriter, r *http.Request) error {
@@ -36,8 +36,8 @@ func (p *Pages) check(w http.ResponseWriter, r *http.Request) error {
 		}
 		for _, result := range found.Results {
 			page.Objects = max(page.Objects, result.Coverage.Objects)
-			page.EntryLost = page.EntryLost || !result.Coverage.EntryFollowed
 		}
+		page.Incomplete = found.WhyIncomplete()
 		for _, cause := range found.Causes() {
 			if cause.Severity == rules.Note {
 				page.Notes++

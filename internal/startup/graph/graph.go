@@ -82,6 +82,7 @@ type Refusal struct {
 	Name     string      // as it was written: the command or, for NoInterpreter, the interpreter
 	File     *facts.File // the file refused. For NotFound, the script that names it, or nil
 	Searched []string    // the folders looked in
+	Child    bool        // the application starts it, not the entry point or a script
 	Tree     *facts.Tree
 }
 

@@ -68,7 +68,7 @@ func (sh *shell) utility(at position, c state.Command, s *branch) (output string
 		sh.remove(c, operands)
 		return "", true
 	case "mkdir", "touch", "git", "tar", "unzip", "curl", "wget", "rsync", "aws", "gsutil":
-		if name != "mkdir" && name != "touch" && !at.condition {
+		if name != "mkdir" && name != "touch" && !at.condition && sh.LookPath(c, c.Argv[0]).File != nil {
 			sh.NoteFetched()
 		}
 		for _, file := range operands {

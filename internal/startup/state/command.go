@@ -20,10 +20,12 @@ type Command struct {
 	From    *graph.Edge
 	Depth   int
 
-	Fatal     bool // the container stops if it cannot be started
-	Probing   bool // a script is only finding out whether it is there
-	FromShell bool // a shell starts it, and would itself read a script that has no #! line
-	Scripts   int  // #! lines passed since the last program
+	Fatal       bool // the container stops if it cannot be started
+	Probing     bool // a script is only finding out whether it is there
+	FromShell   bool // a shell starts it, and would itself read a script that has no #! line
+	Child       bool // the application starts it, not the entry point or a script
+	Preliminary bool // a script goes on to something else after it
+	Scripts     int  // #! lines passed since the last program
 }
 
 // With returns the command with other arguments.

@@ -96,9 +96,28 @@ func (k *Container) NotChecked(format string, args ...any) {
 	k.addGap(graph.Deferred, fmt.Sprintf(format, args...))
 }
 
-// MarkIncomplete records a gap in the way to the application.
+// MarkIncomplete records a gap in the way to the application. If its text ends in "with --entry" or "with --import", either flag closes it.
 func (k *Container) MarkIncomplete(format string, args ...any) {
 	k.addGap(graph.Known, fmt.Sprintf(format, args...))
+}
+
+// Lose records that what a command goes on to do was not followed. That loses the way to the application,
+// unless a script only tries the command, or runs it in passing and it is not the image's own code.
+func (k *Container) Lose(c Command, isOwn bool, format string, args ...any) {
+	if c.Probing || c.Preliminary && !isOwn {
+		k.NotChecked(format, args...)
+	} else {
+		k.MarkIncomplete(format, args...)
+	}
+}
+
+// CloseNamedGaps lowers the gaps so far that ask for the application to be named, once it has been. They stay listed.
+func (k *Container) CloseNamedGaps() {
+	for _, gap := range k.Graph.Gaps {
+		if strings.HasSuffix(gap.To, " with --entry") || strings.HasSuffix(gap.To, " with --import") {
+			gap.To, gap.Reach = gap.To[:max(strings.LastIndex(gap.To, "; "), 0)]+"; only what was named was followed from there", graph.Deferred
+		}
+	}
 }
 
 func (k *Container) addGap(reach graph.Reach, text string) {

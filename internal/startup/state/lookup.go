@@ -107,6 +107,7 @@ func (k *Container) Refuse(c Command, refusal graph.Refusal) {
 		return
 	}
 	refusal.Edge, refusal.Tree = &graph.Edge{From: c.From, Kind: graph.Exec, Context: k.StartContext(c)}, k.System.Tree
+	refusal.Child = c.Child
 	if !c.Fatal {
 		refusal.Edge.Reach, refusal.Edge.OnFailure = graph.Guarded, graph.Caught
 	}
