@@ -48,18 +48,23 @@ func (r *reader) openBundle(files bundle, tag string) (o origin, err error) {
 	if ociErr != nil && !errors.Is(ociErr, fs.ErrNotExist) {
 		return nil, ociErr
 	}
-	var noSuchTag error
-	if len(index.Manifests) > 0 {
-		roots, err := selectRoots(index.Manifests, tag)
-		if err == nil {
-			return &layout{files, roots, r.Limits.IndexDepth}, nil
-		}
-		noSuchTag = err // though Docker's own list may know it
-	}
-
 	var saved []savedImage
 	err = readJSON(files, dockerIndex, &saved)
-	if err == nil && len(saved) > 0 && (noSuchTag == nil || tag != "") {
+	var noSuchTag error
+	if len(index.Manifests) > 0 {
+		var roots []v1.Descriptor
+		roots, noSuchTag = selectRoots(index.Manifests, tag)
+		// Of the images that are saved by digest or ID, Docker puts only the first in index.json.
+		leavesSomeOut := tag == "" && len(saved) > len(roots)
+		switch {
+		case noSuchTag == nil && leavesSomeOut:
+			return selectSaved(files, saved, tag)
+		case noSuchTag == nil:
+			return &layout{files, roots, r.Limits.IndexDepth}, nil
+		}
+	}
+	askDockersList := noSuchTag == nil || tag != ""
+	if err == nil && len(saved) > 0 && askDockersList {
 		return selectSaved(files, saved, tag)
 	}
 	switch {

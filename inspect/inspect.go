@@ -57,6 +57,9 @@ type Options struct {
 	Stdin io.Reader
 
 	Limits Limits
+	// VerifyLayers compares every layer with the config's diff_ids. Without it, a compressed
+	// layer of more than 64 MiB is compared with the manifest's digest only.
+	VerifyLayers bool
 
 	// Progress and Warn may be nil. They are called from one goroutine at a
 	// time. Warn tells of trouble that does not change the result, such as a
@@ -145,7 +148,7 @@ type Source struct {
 	reference string
 	reader    *reader
 	origin    origin
-	opened    map[string]*Image // by digest
+	opened    map[string]*Image // by digest and platform
 }
 
 // NewSource finds the reference, which is spelled as for [Open]. Options.Platform is not used.
@@ -172,7 +175,8 @@ func (s *Source) Open(ctx context.Context, platform string) (*Image, error) {
 	if err != nil {
 		return nil, s.wrap(ctx, err)
 	}
-	if image := s.opened[p.image.Digest]; image != nil {
+	key := p.image.Digest + " " + p.image.Platform.String()
+	if image := s.opened[key]; image != nil {
 		return image, nil
 	}
 	image, err := s.reader.read(ctx, p)
@@ -180,8 +184,8 @@ func (s *Source) Open(ctx context.Context, platform string) (*Image, error) {
 		return nil, s.wrap(ctx, err)
 	}
 	image.Reference = s.reference
-	s.opened[image.Digest] = (*Image)(facts.NewHandle(image))
-	return s.opened[image.Digest], nil
+	s.opened[key] = (*Image)(facts.NewHandle(image))
+	return s.opened[key], nil
 }
 
 // Close releases files and connections. Images that were opened stay usable.

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -34,7 +35,6 @@ type blob struct {
 	// unpacked says that the digest is that of the tar stream, however it is
 	// stored. Old docker archives state no other.
 	unpacked bool
-	counted  bool // as in layer.Stream
 	size     int64
 	open     func(context.Context) (io.ReadCloser, error)
 	// scan, if set, replaces all of the above and the cache.
@@ -71,11 +71,17 @@ func (r *reader) read(ctx context.Context, p *plan) (*facts.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	image := &facts.Image{Digest: p.image.Digest, Platform: p.image.Platform.String(), Config: p.image.Config, Layers: p.image.Steps}
+	if err := r.checkDiffIDs(p, packs); err != nil {
+		return nil, err
+	}
+	image := &facts.Image{
+		Digest: p.image.Digest, Platform: p.image.Platform.String(), Variants: p.image.Variants, Config: p.image.Config, Layers: p.image.Steps,
+	}
 	image.Tree, image.NotChecked, err = layer.Merge(ctx, packs, budget)
 	if err != nil {
 		return nil, err
 	}
+	image.NotChecked = append(image.NotChecked, p.image.NotChecked...)
 	for i, pack := range packs {
 		image.Layers[i].Digest = p.blobs[i].digest.String()
 		image.Stores = append(image.Stores, pack)
@@ -149,7 +155,7 @@ func (r *reader) readLayer(ctx context.Context, b *blob, budget *layer.Budget) (
 	if b.scan != nil {
 		return b.scan(ctx, budget)
 	}
-	if pack := r.cache.Get(b.digest); pack != nil {
+	if pack := r.cached(b.digest, b.size, budget); pack != nil {
 		b.progress.Cached = true
 		return pack, budget.Admit(pack)
 	}
@@ -162,6 +168,18 @@ func (r *reader) readLayer(ctx context.Context, b *blob, budget *layer.Budget) (
 	}
 	r.store(got, pack)
 	return pack, nil
+}
+
+// cached returns nil unless the cache has a pack that answers all that a scan would.
+func (r *reader) cached(d digest.Digest, size int64, budget *layer.Budget) *layer.Pack {
+	pack := r.cache.Get(d)
+	if pack == nil || !budget.Covers(pack) {
+		return nil
+	}
+	if pack.DiffID == "" && r.hashesUnpacked(size) {
+		return nil
+	}
+	return pack
 }
 
 func wrongDigest(got digest.Digest) error {
@@ -178,15 +196,28 @@ func (r *reader) scanBlob(ctx context.Context, b *blob, algorithm digest.Algorit
 	}
 	defer body.Close()
 
-	digester := algorithm.Digester()
-	stream := layer.Stream{Body: &progressReader{body: body, reader: r, blob: b}, Interrupt: interrupt, Size: b.size, Counted: b.counted}
-	if b.unpacked {
-		stream.Unpacked = digester.Hash()
+	buffered := bufio.NewReader(&progressReader{body: body, reader: r, blob: b})
+	head, err := buffered.Peek(16)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
+		return nil, "", err
+	}
+	stream := layer.Stream{Body: buffered, Interrupt: interrupt, Size: b.size}
+	own := algorithm.Digester()
+	var diffID digest.Digester
+	if b.unpacked || layer.Sniff(head) == layer.Plain && algorithm == digest.SHA256 {
+		stream.Unpacked, diffID = own.Hash(), own
 	} else {
-		stream.Raw = digester.Hash()
+		stream.Raw = own.Hash()
+	}
+	if diffID == nil && r.hashesUnpacked(b.size) {
+		diffID = digest.SHA256.Digester()
+		stream.Unpacked = diffID.Hash()
 	}
 	pack, err := layer.Scan(ctx, stream, budget)
-	return pack, digester.Digest(), err
+	if err == nil && diffID != nil {
+		pack.DiffID = diffID.Digest().String()
+	}
+	return pack, own.Digest(), err
 }
 
 // store caches a pack under a digest that was computed here. A cache that fails costs time only.

@@ -22,11 +22,10 @@ import (
 // passes: JSON is kept, and anything else is scanned as a layer. Nothing is
 // written to disk, and a member's faults count only if an image turns out to use it.
 type stream struct {
-	reader     *reader
-	budget     *layer.Budget
-	compressed bool
-	layers     int   // seen so far
-	kept       int64 // bytes of JSON
+	reader *reader
+	budget *layer.Budget
+	layers int   // seen so far
+	kept   int64 // bytes of JSON
 	members[*streamed]
 }
 
@@ -60,9 +59,9 @@ func (r *reader) openStream(ctx context.Context, from io.Reader, tag string) (or
 	buffered := bufio.NewReader(in)
 	head, _ := buffered.Peek(16)
 	compression := layer.Sniff(head)
-	s := &stream{reader: r, budget: r.Limits.newBudget(), compressed: compression != layer.Plain}
+	s := &stream{reader: r, budget: r.Limits.newBudget()}
 	var archive io.Reader = buffered
-	if s.compressed {
+	if compression != layer.Plain {
 		unpacked, err := s.budget.Decompress(compression, buffered)
 		if err != nil {
 			return nil, archiveError(err, 1)
@@ -116,17 +115,21 @@ func (s *stream) take(ctx context.Context, name string, size int64, content io.R
 	}
 
 	s.budget.Expect(size)
-	b := &blob{size: size, counted: s.compressed, unpacked: stated == "", progress: Progress{Layer: name, Index: s.layers, Total: size}}
+	b := &blob{size: size, unpacked: stated == "", progress: Progress{Layer: name, Index: s.layers, Total: size}}
 	b.open = func(context.Context) (io.ReadCloser, error) { return io.NopCloser(buffered), nil }
 	s.layers++
 	algorithm := digest.SHA256
 	if stated != "" {
 		algorithm, b.progress.Layer = stated.Algorithm(), stated.String()
-		m.pack = s.reader.cache.Get(stated)
+		m.pack = s.reader.cached(stated, size, s.budget)
 	}
 	s.reader.report(b, 0, false)
 	if m.pack != nil {
 		m.digest, b.progress.Cached = stated, true
+		// Its bytes count towards a compressed archive's ratio, as they would in a scan.
+		if _, err := io.Copy(io.Discard, buffered); err != nil {
+			return nil, err
+		}
 		m.err = s.budget.Admit(m.pack)
 	} else {
 		m.pack, m.digest, m.err = s.reader.scanBlob(ctx, b, algorithm, s.budget)

@@ -54,6 +54,9 @@ func (o Options) deployment() host.Deployment {
 // With no host, it runs the checks that need none. It stops soon after ctx ends.
 func Check(ctx context.Context, image *inspect.Image, hosts []*Host, opts Options) ([]Result, error) {
 	img := (*facts.Handle)(image).Image()
+	if err := img.CheckRoot(); err != nil {
+		return nil, err
+	}
 	if len(hosts) == 0 {
 		hosts = []*Host{hostFor(host.Any())}
 	}

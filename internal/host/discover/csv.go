@@ -40,6 +40,8 @@ var (
 	notInColumnName = regexp.MustCompile(`[^a-z]`)
 	// machinePrefix is what pdsh and clush put before each line.
 	machinePrefix = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*): +`)
+	// failureWords are in what nvidia-smi, the shell, ssh and pdsh print when a machine gives no answer.
+	failureWords = regexp.MustCompile(`(?i)\b(failed|error|unable|denied|refused|timed out|exited with|not found|not a valid|could not|no (devices|route|such))\b`)
 	// gpuListing is a line of "nvidia-smi -L".
 	gpuListing  = regexp.MustCompile(`^GPU (\d+): (.*) \(UUID: `)
 	wholeDriver = regexp.MustCompile(`^\d{3,4}\.\d+(\.\d+)?$`)
@@ -55,7 +57,8 @@ func readGPUList(name string, text []byte) ([]node, error) {
 	var nodes []node
 	var header []string
 	var previous *gpuRow
-	var title error // a line before the first GPU, which is harmless if a header follows
+	var title error         // a line before the first GPU, which is harmless if a header follows
+	var prefixedTitle error // one that is a machine's answer, if the other lines name their machines too
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -75,15 +78,27 @@ func readGPUList(name string, text []byte) ([]node, error) {
 			continue
 		}
 		if columns := headerOf(cells); columns != nil {
-			title = nil
+			if row.machine != "" && prefixedTitle != nil {
+				return nil, prefixedTitle
+			}
+			title, prefixedTitle = nil, nil
 			header, previous = columns, nil
 			continue
 		}
 		p, err := row.read(header, cells)
 		if err != nil {
+			said := strings.Join(cells, ", ")
+			failed := failureWords.MatchString(said)
+			if failed {
+				err = fmt.Errorf("%s answered %.100q in place of its GPUs; mend it, or delete this line to leave it out", cmp.Or(row.machine, "a machine"), said)
+			}
 			err = &textfile.Error{File: name, Line: line, Message: err.Error()}
-			if header != nil || len(nodes) > 0 || row.driver != "" {
+			mayBeTitle := header == nil && len(nodes) == 0 && row.driver == ""
+			if failed || !mayBeTitle {
 				return nil, err
+			}
+			if row.machine != "" {
+				prefixedTitle = cmp.Or(prefixedTitle, err)
 			}
 			title = cmp.Or(title, err)
 			continue

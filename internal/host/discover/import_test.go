@@ -106,6 +106,29 @@ t4-535 0 0 535.261.03 [Tesla T4 (sm_75)] nvidia []
 	}
 }
 
+func TestAMachineThatFailedIsNeverLeftOut(t *testing.T) {
+	const plain, prefixed = "name, driver_version\nT4, 535.104.05\n", "n1: name, driver_version\nn1: T4, 535.104.05\n"
+	for _, c := range []struct{ good, line, want string }{
+		{prefixed, `n2: Field "compute_cap" is not a valid field to query.`, "n2 answered"},
+		{prefixed, "n2: Speicherzugriffsfehler", "input:"},
+		{prefixed, "pdsh@login: n2: ssh exited with exit code 255", "exit code 255"},
+		{plain, "Failed to initialize NVML: Driver/library version mismatch", "a machine answered"},
+		{plain, "No devices were found", "a machine answered"},
+		{plain, "ssh: connect to host n2 port 22: No route to host", "host n2"},
+	} {
+		for _, text := range []string{c.line + "\n" + c.good, c.good + c.line} {
+			if _, err := Read("input", []byte(text)); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%q: got %v, want %q", text, err, c.want)
+			}
+		}
+	}
+	for _, titled := range []string{"Fleet: March\n" + plain, "All GPUs\n" + prefixed} {
+		if got := imported(titled); !strings.HasPrefix(got, "t4-535 ") {
+			t.Errorf("%q: %s", titled, got)
+		}
+	}
+}
+
 // FuzzImport holds that whatever is imported can be loaded, each profile under a name of its own.
 func FuzzImport(f *testing.F) {
 	f.Add([]byte(sample(f, "gpus.csv")))

@@ -16,9 +16,11 @@ type Image struct {
 	Reference string
 	Digest    string // of the manifest; empty for an unpacked root
 	Platform  string // such as "linux/amd64"
-	Config    Config
-	Layers    []Layer
-	Tree      *Tree
+	// Variants are the platforms that its index has for its architecture, the lowest first. It is nil for an image in no index.
+	Variants []string
+	Config   Config
+	Layers   []Layer
+	Tree     *Tree
 	// NotChecked says what reading the image had to leave out.
 	NotChecked []string
 	// Stores hold the facts that files decode on demand.

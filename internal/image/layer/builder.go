@@ -45,6 +45,8 @@ type builder struct {
 	head    [facts.HeadSize]byte
 
 	footprint atomic.Int64
+	received  atomic.Int64 // bytes of the layer, as stored
+	nonZero   int64        // of the bytes that were parsed
 
 	mu   sync.Mutex // guards pack.items, pack.blocks and open
 	pack *Pack
@@ -57,7 +59,8 @@ type openBlock struct {
 }
 
 func newBuilder(ctx context.Context, budget *Budget) *builder {
-	b := &builder{budget: budget, pack: new(Pack), open: make(map[facts.Kinds]*openBlock), jobs: make(chan func() error, 1024)}
+	pack := &Pack{ratioLimit: budget.limits.CompressionRatio, symbolLimit: budget.limits.Symbols}
+	b := &builder{budget: budget, pack: pack, open: make(map[facts.Kinds]*openBlock), jobs: make(chan func() error, 1024)}
 	b.workers, b.ctx = errgroup.WithContext(ctx)
 	for range min(runtime.GOMAXPROCS(0), 4) {
 		b.workers.Go(b.work)
@@ -155,7 +158,7 @@ func (b *builder) read(e *entry, content io.Reader) error {
 		return err
 	}
 	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
-		return b.readELF(e, io.MultiReader(bytes.NewReader(head), b.budget.parse(content)))
+		return b.readELF(e, io.MultiReader(bytes.NewReader(head), b.parse(content)))
 	}
 
 	if skip := enginePreamble(e, head); skip > 0 {
@@ -185,7 +188,7 @@ func (b *builder) read(e *entry, content io.Reader) error {
 	return b.submit(e.size, func() (func() error, error) {
 		buffer := getBuffer(int(e.size))
 		data := (*buffer)[:e.size]
-		_, err := io.ReadFull(b.budget.parse(content), data[copy(data, head):])
+		_, err := io.ReadFull(b.parse(content), data[copy(data, head):])
 		return func() error {
 			defer putBuffer(buffer)
 			if err := r.reduce(data, c); err != nil {

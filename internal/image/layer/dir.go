@@ -101,7 +101,7 @@ func (w *dirWalker) readFile(dir *os.Root, name string, e entry) error {
 		return fmt.Errorf("%s changed while it was being read", e.path)
 	}
 	w.budget.Expect(e.size)
-	return w.add(e, counted(w.budget.receive(file), func(int64) error { return context.Cause(w.ctx) }))
+	return w.add(e, counted(tallied(file, &w.received), func(int64) error { return context.Cause(w.ctx) }))
 }
 
 // privateToRoot are the folders in which every distribution keeps something from other users.

@@ -70,7 +70,11 @@ func (p *Pack) Encode(w io.Writer) error {
 
 func (p *Pack) encodeIndex() []byte {
 	var b wire.Buffer
+	b.Text(p.DiffID)
+	b.Len(p.ratioLimit)
+	b.Len(p.symbolLimit)
 	b.Int(p.unpacked)
+	b.Int(p.parsed)
 	b.Int(p.footprint)
 	b.Len(len(p.items))
 	for _, it := range p.items {
@@ -129,7 +133,8 @@ func Decode(data []byte) (*Pack, error) {
 
 func (p *Pack) decodeIndex(index []byte) error {
 	in := wire.NewReader(index)
-	p.unpacked, p.footprint = in.Int(), in.Int()
+	p.DiffID, p.ratioLimit, p.symbolLimit = in.Text(), int(in.Int()), int(in.Int())
+	p.unpacked, p.parsed, p.footprint = in.Int(), in.Int(), in.Int()
 	p.items = make([]item, in.Count(2))
 	for i := range p.items {
 		it := &p.items[i]

@@ -2,6 +2,7 @@ package layer
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -40,10 +41,12 @@ type Budget struct {
 	keeper *Keeper
 	limits Limits
 
-	// Files are charged by their stated size, against the stated size of the layers.
-	stored, unpacked atomic.Int64
-	// These count bytes as they pass, which stops a bomb near its start.
-	received, parsed atomic.Int64
+	// stored is the stated size of the layers. Ratios are measured against it, and not against
+	// what has been downloaded, which depends on the cache and on which layer is quickest.
+	stored           atomic.Int64
+	unpacked, parsed atomic.Int64
+	// archive counts the compressed bytes so far, where the layers come out of [Budget.Decompress].
+	archive *atomic.Int64
 
 	files, facts atomic.Int64
 }
@@ -58,9 +61,10 @@ func (b *Budget) Expect(size int64) {
 }
 
 // Decompress unpacks an archive of layers, at no higher a ratio than the layers
-// may have. They must then be scanned with [Stream.Counted] set.
+// may have.
 func (b *Budget) Decompress(c Compression, archive io.Reader) (io.ReadCloser, error) {
-	z, err := c.open(b.receive(archive))
+	b.archive = new(atomic.Int64)
+	z, err := c.open(tallied(archive, b.archive))
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +74,7 @@ func (b *Budget) Decompress(c Compression, archive io.Reader) (io.ReadCloser, er
 		io.Closer
 	}{counted(z, func(n int64) error {
 		total += n
-		return b.checkRatio(total-unpackedAllowance, b.received.Load())
+		return b.checkRatio(total-unpackedAllowance, b.archive.Load())
 	}), z}, nil
 }
 
@@ -85,25 +89,34 @@ func counted(r io.Reader, count func(n int64) error) io.Reader {
 	})
 }
 
-// receive counts bytes as they are stored.
-func (b *Budget) receive(r io.Reader) io.Reader {
+// tallied adds the bytes that pass to sum.
+func tallied(r io.Reader, sum *atomic.Int64) io.Reader {
 	return counted(r, func(n int64) error {
-		b.received.Add(n)
+		sum.Add(n)
 		return nil
 	})
 }
 
 // parse counts the bytes of a file whose content is worked on. Zeros count for
 // an eighth: they are quick, and an honest program may hold large arrays of them.
-func (b *Budget) parse(r io.Reader) io.Reader {
+//
+// The other bytes must also keep to the ratio within their own layer, as they pass, which stops a bomb near its start.
+func (b *builder) parse(r io.Reader) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := r.Read(p)
-		parsed := b.parsed.Add(int64(n - bytes.Count(p[:n], []byte{0})*7/8))
-		if refusal := b.checkRatio(parsed-parsedAllowance, b.received.Load()); refusal != nil {
+		zeros := bytes.Count(p[:n], []byte{0})
+		weight := int64(n - zeros*7/8)
+		b.pack.parsed += weight
+		b.nonZero += int64(n - zeros)
+		if refusal := cmp.Or(b.budget.spendParsed(weight), b.budget.checkRatio(b.nonZero-parsedAllowance, b.received.Load())); refusal != nil {
 			return 0, refusal
 		}
 		return n, err
 	})
+}
+
+func (b *Budget) spendParsed(n int64) error {
+	return b.checkRatio(b.parsed.Add(n)-parsedAllowance, cmp.Or(b.archive, &b.stored).Load())
 }
 
 func (b *Budget) spendUnpacked(n int64) error {
@@ -153,7 +166,13 @@ func (b *Budget) factsError() error {
 	return LimitError("max-facts", "the image's paths, symbols and scripts take more than %s of memory", FormatSize(b.limits.FactBytes))
 }
 
-// Admit charges a pack that was scanned before for the memory that it takes.
+// Covers reports whether a pack was scanned under limits that allow no more than these.
+// Some limits can be applied only to a layer's bytes, so any other pack must be scanned again.
+func (b *Budget) Covers(p *Pack) bool {
+	return p.ratioLimit <= b.limits.CompressionRatio && p.symbolLimit <= b.limits.Symbols
+}
+
+// Admit charges a pack that was scanned before as if it were scanned now.
 func (b *Budget) Admit(p *Pack) error {
 	for i := range p.entries {
 		if err := b.spendEntry(&p.entries[i]); err != nil {
@@ -163,7 +182,7 @@ func (b *Budget) Admit(p *Pack) error {
 	if err := b.spendFacts(p.footprint); err != nil {
 		return err
 	}
-	return b.spendUnpacked(p.unpacked)
+	return cmp.Or(b.spendUnpacked(p.unpacked), b.spendParsed(p.parsed))
 }
 
 // FormatSize spells a number of bytes for people.

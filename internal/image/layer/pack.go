@@ -18,14 +18,19 @@ import (
 )
 
 // formatVersion changes with the encoding of a pack, and with what is kept of a file.
-const formatVersion = 3
+const formatVersion = 4
 
 // Pack is what is kept of one layer. It is a [facts.Store].
 type Pack struct {
 	// OnDamage, if set, is called when facts turn out not to decode.
 	OnDamage func()
+	// DiffID is the digest of the tar stream, if whoever scanned the layer computed it.
+	DiffID string
+
+	ratioLimit, symbolLimit int // that held when it was scanned
 
 	unpacked  int64 // bytes
+	parsed    int64 // as builder.parse weighs them
 	footprint int64 // of the items, decoded
 	entries   []entry
 	items     []item

@@ -21,8 +21,6 @@ type Stream struct {
 	Body      io.Reader
 	Interrupt func() // may be nil
 	Size      int64
-	// Counted says that Body comes out of [Budget.Decompress], which has counted its stored bytes.
-	Counted bool
 	// Raw and Unpacked, where set, are written the bytes before and after
 	// decompression, for digests.
 	Raw, Unpacked io.Writer
@@ -67,10 +65,8 @@ func Scan(ctx context.Context, s Stream, budget *Budget) (*Pack, error) {
 	raw := observe(source, s.Raw)
 
 	unpacked := newPipe(ctx, unpackedDepth)
-	var stored io.Reader = raw
-	if !s.Counted {
-		stored = budget.receive(raw) // here, behind all that reads ahead
-	}
+	b := newBuilder(ctx, budget)
+	stored := tallied(raw, &b.received) // here, behind all that reads ahead
 	stages.Go(func() {
 		head, err := raw.peek()
 		if err != nil {
@@ -79,8 +75,6 @@ func Scan(ctx context.Context, s Stream, budget *Budget) (*Pack, error) {
 		}
 		unpacked.decompress(Sniff(head), stored)
 	})
-
-	b := newBuilder(ctx, budget)
 	return b.finish(b.readTar(observe(unpacked, s.Unpacked)))
 }
 

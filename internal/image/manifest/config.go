@@ -24,6 +24,8 @@ type Image struct {
 	DiffIDs []v1.Hash
 	// Steps holds what the history says of each layer, without the digest.
 	Steps []facts.Layer
+	// Variants and NotChecked are as in [facts.Image].
+	Variants, NotChecked []string
 }
 
 // ParseConfig reads the config of an image with these layers.

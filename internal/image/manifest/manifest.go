@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -24,6 +25,10 @@ var (
 	ErrNoPlatform = errors.New("no image for the platform")
 	ErrSchema1    = errors.New("it has a Docker schema 1 manifest, which current runtimes refuse too; convert it with `skopeo copy --format v2s2`")
 )
+
+// errNotHeld is no damage: an archive that containerd wrote lists every platform, and holds only those that were pulled.
+// A manifest that is there without its config is damage.
+var errNotHeld = errors.New("its manifest is absent")
 
 // MaxSize bounds a manifest, index or config. Registries stop at 4 MiB for the first two.
 const MaxSize = 16 << 20
@@ -111,6 +116,8 @@ func (s *search) fetchDocument(ctx context.Context, d v1.Descriptor) (*document,
 	switch _, notJSON := errors.AsType[*json.SyntaxError](err); {
 	case notJSON:
 		return nil, errors.New("its manifest is not JSON; check that the address is a registry's, and that no proxy answers in its place")
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w: %w", errNotHeld, err)
 	case err != nil:
 		return nil, fmt.Errorf("manifest %s: %w", d.Digest, err)
 	case doc.SchemaVersion == 1:

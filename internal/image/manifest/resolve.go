@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -44,6 +43,7 @@ func Resolve(ctx context.Context, store Store, roots []v1.Descriptor, platform s
 	anyWillDo := platform == "" || len(s.found) == 1 && !s.found[0].inIndex
 	slices.SortStableFunc(s.found, func(a, b candidate) int { return cmp.Compare(distance(a.platform, want), distance(b.platform, want)) })
 	var absent error
+	notHeld := s.notHeld
 	for _, c := range s.found {
 		if !anyWillDo && distance(c.platform, want) >= otherArchitecture {
 			break
@@ -52,15 +52,28 @@ func Resolve(ctx context.Context, store Store, roots []v1.Descriptor, platform s
 		if image == nil {
 			image, err = s.fetchImage(ctx, c.descriptor)
 		}
-		// An archive that containerd wrote lists every platform, and holds only those that were pulled.
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotImage) {
+		if errors.Is(err, errNotHeld) {
+			notHeld = append(notHeld, c.platform.String())
+		}
+		if errors.Is(err, errNotHeld) || errors.Is(err, ErrNotImage) {
 			absent = cmp.Or(absent, fmt.Errorf("the image for %s: %w", c.platform, err))
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		return image, errors.Join(image.CheckLinux(), checkLayers(image.Layers))
+		if err := errors.Join(image.CheckLinux(), checkLayers(image.Layers)); err != nil {
+			return nil, err
+		}
+		if len(notHeld) > 0 && distance(c.platform, want) > 0 {
+			image.NotChecked = []string{fmt.Sprintf("the image for %.200s, which the index lists but does not hold; the one for %s was checked",
+				strings.Join(notHeld, ", "), c.platform)}
+		}
+		if c.inIndex || len(s.found) > 1 {
+			// Runtimes go by the index. Builders often leave the variant out of the config.
+			image.Platform, image.Variants = c.platform, s.variantsOf(c.platform)
+		}
+		return image, image.CheckLinux()
 	}
 	if absent != nil {
 		return nil, absent
@@ -72,6 +85,22 @@ func Resolve(ctx context.Context, store Store, roots []v1.Descriptor, platform s
 	slices.Sort(there)
 	return nil, fmt.Errorf("%w %s: there is only %.500s; build it for that platform, or pick one of these with --platform",
 		ErrNoPlatform, want, strings.Join(slices.Compact(there), ", "))
+}
+
+// variantsOf lists the platforms found that have p's system and architecture, the lowest variant first.
+func (s *search) variantsOf(p Platform) []string {
+	var platforms []Platform
+	for _, c := range s.found {
+		if c.platform.OS == p.OS && c.platform.Arch == p.Arch {
+			platforms = append(platforms, c.platform)
+		}
+	}
+	slices.SortFunc(platforms, func(a, b Platform) int { return cmp.Compare(a.level(), b.level()) })
+	var names []string
+	for _, platform := range slices.Compact(platforms) {
+		names = append(names, platform.String())
+	}
+	return names
 }
 
 type candidate struct {
@@ -87,7 +116,8 @@ type search struct {
 	documents  int
 	bytes      int64
 	found      []candidate
-	passedOver error // why the first entry that is no candidate is none
+	notHeld    []string // entries that state no platform
+	passedOver error    // why the first entry that is no candidate is none
 }
 
 func (s *search) collect(ctx context.Context, entries []v1.Descriptor, depth int) error {
@@ -104,7 +134,10 @@ func (s *search) collect(ctx context.Context, entries []v1.Descriptor, depth int
 			continue // the specification says to ignore unknown types
 		}
 		err := s.open(ctx, d, depth)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotImage) {
+		if errors.Is(err, errNotHeld) {
+			s.notHeld = append(s.notHeld, d.Digest.String())
+		}
+		if errors.Is(err, errNotHeld) || errors.Is(err, ErrNotImage) {
 			s.passedOver = cmp.Or(s.passedOver, err)
 		} else if err != nil {
 			return err
