@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 	}
 	os.Unsetenv("DOCKER_AUTH_CONFIG")
 	os.Unsetenv("REGISTRY_AUTH_FILE")
+	os.Unsetenv("CONTAINERS_REGISTRIES_CONF")
 	m.Run()
 }
 

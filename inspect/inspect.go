@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/layer"
@@ -52,6 +53,10 @@ type Options struct {
 	// AllowedRegistries, if set, are the only places that images come from: no
 	// other registry, no local file, and no address that a manifest names.
 	AllowedRegistries []string
+	// NoMirrors ignores the mirrors in registries.conf, hosts.toml and daemon.json. So does AllowedRegistries.
+	NoMirrors bool
+	// StallTimeout is the silence after which a connection to a registry is given up. The default is 30 seconds.
+	StallTimeout time.Duration
 
 	// Stdin is the archive that the reference "-" stands for.
 	Stdin io.Reader

@@ -17,12 +17,11 @@ import (
 // remote is a tag or digest in a registry.
 type remote struct {
 	reader *reader
-	client *registry.Client
-	root   v1.Descriptor
+	pull   *registry.Pull
 }
 
 func (r *reader) openRegistry(ctx context.Context, reference string) (origin, error) {
-	options := registry.Options{Insecure: r.Insecure, CAFile: r.CAFile, Allowed: r.AllowedRegistries}
+	options := registry.Options{Insecure: r.Insecure, CAFile: r.CAFile, Allowed: r.AllowedRegistries, NoMirrors: r.NoMirrors, Stall: r.StallTimeout}
 	ref, err := options.Parse(reference)
 	if _, malformed := errors.AsType[*name.ErrBadName](err); malformed {
 		return nil, errors.New("it is neither a file nor a valid reference; write registry/repo:tag, with the repository in lower case, or oci:DIR, docker-archive:FILE or dir:ROOTFS")
@@ -30,16 +29,11 @@ func (r *reader) openRegistry(ctx context.Context, reference string) (origin, er
 	if err != nil {
 		return nil, err
 	}
-	client, err := options.Connect(ctx, ref.Context())
+	pull, err := options.Open(ctx, ref)
 	if err != nil {
 		return nil, hintLocalImage(ref, reference, err)
 	}
-	root, err := client.Root(ctx, ref.Identifier())
-	if err != nil {
-		client.Close()
-		return nil, hintLocalImage(ref, reference, err)
-	}
-	return &remote{r, client, root}, nil
+	return &remote{r, pull}, nil
 }
 
 // hintLocalImage guesses that a bare name is that of an image which was built and not pushed.
@@ -51,7 +45,7 @@ func hintLocalImage(ref name.Reference, reference string, err error) error {
 }
 
 func (o *remote) plan(ctx context.Context, platform string) (*plan, error) {
-	image, err := manifest.Resolve(ctx, o.client, []v1.Descriptor{o.root}, platform, o.reader.Limits.IndexDepth)
+	image, err := manifest.Resolve(ctx, o.pull, []v1.Descriptor{o.pull.Root}, platform, o.reader.Limits.IndexDepth)
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +53,13 @@ func (o *remote) plan(ctx context.Context, platform string) (*plan, error) {
 	for _, d := range image.Layers {
 		p.blobs = append(p.blobs, &blob{
 			digest: digest.Digest(d.Digest.String()), size: d.Size,
-			open: func(ctx context.Context) (io.ReadCloser, error) { return o.client.Blob(ctx, d) },
+			open: func(ctx context.Context) (io.ReadCloser, error) { return o.pull.Blob(ctx, d) },
 		})
 	}
 	return p, nil
 }
 
 func (o *remote) close() error {
-	o.client.Close()
+	o.pull.Close()
 	return nil
 }

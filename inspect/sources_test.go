@@ -145,3 +145,23 @@ func TestRealRegistryAndToolsGiveTheSameResult(t *testing.T) {
 	wantError(t, open+"/app:2", uncached, "tag 2 not found", "check the spelling")
 	wantError(t, open+"/none:1", uncached, "not found")
 }
+
+// skopeo reads the same file, and says which copy a runtime would get.
+func TestMirrorsGiveTheImageThatSkopeoGets(t *testing.T) {
+	origin, mirror := startRegistry(t, ""), startRegistry(t, "")
+	for destination, description := range map[string]string{origin + "/team/app:1": faulty, origin + "/team/app:2": faulty, mirror + "/copy/app:1": arm} {
+		run(t, "skopeo", "--insecure-policy", "copy", "--dest-tls-verify=false", "oci:"+layoutOf(t, description)+":latest", "docker://"+destination)
+	}
+	for setting, fromMirror := range map[string]bool{"": true, "mirror-by-digest-only = true": false} {
+		file := fileOf(t, fmt.Appendf(nil, "[[registry]]\nlocation = '%s/team'\ninsecure = true\n%s\n[[registry.mirror]]\nlocation = '%s/copy'\ninsecure = true\n", origin, setting, mirror))
+		t.Setenv("CONTAINERS_REGISTRIES_CONF", file)
+		for _, tag := range []string{"1", "2"} {
+			reference := origin + "/team/app:" + tag
+			want := hashOf(run(t, "skopeo", "--registries-conf", file, "inspect", "--raw", "docker://"+reference))
+			got := must(inspect.Open(t.Context(), reference, uncached))
+			if got.Digest() != want.String() || (got.Platform() == "linux/arm64") != (fromMirror && tag == "1") {
+				t.Errorf("%q, tag %s: got %s for %s, skopeo %s", setting, tag, got.Digest(), got.Platform(), want)
+			}
+		}
+	}
+}

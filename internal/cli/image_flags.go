@@ -29,6 +29,8 @@ func (f *imageFlags) add(cmd *cobra.Command) {
 		flags.BoolVar(&o.NoCache, "no-cache", false, "neither read nor write the cache")
 		flags.BoolVar(&o.Insecure, "insecure", false, "allow plain HTTP, and certificates that cannot be verified")
 		flags.StringVar(&o.CAFile, "ca-file", "", "also trust the certificates in `FILE`")
+		flags.BoolVar(&o.NoMirrors, "no-mirrors", false, "ignore the mirrors in registries.conf, hosts.toml and daemon.json")
+		flags.DurationVar(&o.StallTimeout, "stall-timeout", 0, "try again when a registry is silent for `DURATION` (default 30s)")
 		flags.BoolVar(&o.VerifyLayers, "verify-layers", false, "compare large layers too with the config's diff_ids, which takes longer")
 		flags.DurationVar(&f.timeout, "timeout", 0, "give up after `DURATION`, such as 10m (default: never)")
 	})

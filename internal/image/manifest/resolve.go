@@ -27,6 +27,7 @@ var errTooManyDocuments = fmt.Errorf("%w: its indexes lead to more than %d manif
 //
 // A lone image is returned whatever its platform, as runtimes do: it is pulled,
 // and then fails to start. An index without the platform gives [ErrNoPlatform].
+// An image that was found but cannot be checked is returned together with the error.
 func Resolve(ctx context.Context, store Store, roots []v1.Descriptor, platform string, maxNesting int) (*Image, error) {
 	want, err := ParsePlatform(cmp.Or(platform, "linux/amd64"))
 	if err != nil {
@@ -63,7 +64,7 @@ func Resolve(ctx context.Context, store Store, roots []v1.Descriptor, platform s
 			return nil, err
 		}
 		if err := errors.Join(image.CheckLinux(), checkLayers(image.Layers)); err != nil {
-			return nil, err
+			return image, err
 		}
 		if len(notHeld) > 0 && distance(c.platform, want) > 0 {
 			image.NotChecked = []string{fmt.Sprintf("the image for %.200s, which the index lists but does not hold; the one for %s was checked",

@@ -16,11 +16,11 @@ import (
 // fails; the caller checks their digest. Where a connection breaks or stalls,
 // the stream goes on from the same byte.
 func (c *Client) Blob(ctx context.Context, d v1.Descriptor) (io.ReadCloser, error) {
-	r := &blobReader{ctx: ctx, registry: c, client: c.authorized, url: c.url("blobs", d.Digest.String()), size: d.Size}
+	r := &blobReader{ctx: ctx, registry: c, send: c.authorizer.RoundTrip, url: c.url("blobs", d.Digest.String()), size: d.Size}
 	err := r.open()
 	// A foreign layer lies elsewhere, at an address of the image's choosing.
 	if statusOf(err) == http.StatusNotFound && len(c.options.Allowed) == 0 {
-		r.client = &http.Client{Transport: c.transport}
+		r.send = (&http.Client{Transport: c.transport}).Do
 		for _, r.url = range d.URLs[:min(len(d.URLs), 4)] {
 			err = r.open()
 			if err == nil {
@@ -44,7 +44,7 @@ func statusOf(err error) int {
 type blobReader struct {
 	ctx      context.Context
 	registry *Client
-	client   *http.Client
+	send     sender
 	// url is the registry's own, never a redirect's: those expire.
 	url string
 
@@ -61,7 +61,7 @@ func (r *blobReader) open() error {
 	if r.offset > 0 {
 		header.Set("Range", fmt.Sprintf("bytes=%d-", r.offset))
 	}
-	resp, err := get(r.ctx, r.client, r.url, header)
+	resp, err := get(r.ctx, r.send, r.url, header)
 	if err != nil {
 		return err
 	}
@@ -117,12 +117,13 @@ func (r *blobReader) Read(p []byte) (int, error) {
 }
 
 func (r *blobReader) prepareRetry(failure error) error {
+	neverAnswered := r.body == nil && errors.Is(failure, errStalled) // though the transport tried several times
 	r.Close()
 	if r.ctx.Err() != nil {
 		return context.Cause(r.ctx)
 	}
 	status := statusOf(failure)
-	final := errors.Is(failure, errWrongSize) || status != 0 && status < 500
+	final := neverAnswered || errors.Is(failure, errWrongSize) || status != 0 && status < 500
 	r.failures++
 	if final || r.failures > r.registry.transport.resumes {
 		return fmt.Errorf("the download broke off after %d of %d bytes: %w", r.offset, r.size, r.registry.explain(failure))

@@ -34,7 +34,7 @@ func (c *Client) explain(err error) error {
 	if refusal, ok := errors.AsType[*transport.Error](err); ok && !untrusted {
 		return &explained{c.explainRefusal(refusal), err}
 	}
-	host, cause := c.repository.RegistryStr(), err
+	host, cause := c.endpoint.repository.RegistryStr(), err
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		cause = failed.Err
 		if u, err := url.Parse(failed.URL); err == nil {
@@ -42,19 +42,20 @@ func (c *Client) explain(err error) error {
 		}
 	}
 	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
+	notTLS = notTLS || errors.Is(cause, http.ErrSchemeMismatch)
 	_, broken := errors.AsType[net.Error](cause)
 	var message string
 	switch {
 	case untrusted:
 		message = fmt.Sprintf("the certificate of %s is not trusted (%v); pass its authority's with --ca-file, or skip the check with --insecure", host, cause)
-	case (notTLS || errors.Is(cause, http.ErrSchemeMismatch)) && !c.options.Insecure && !isLoopback(hostname(host)):
+	case notTLS && !c.endpoint.allowHTTP && !isLoopback(hostname(host)):
 		message = host + " speaks plain HTTP; allow that with --insecure"
 	case isDial(err):
 		dial, _ := errors.AsType[*net.OpError](err)
 		message = fmt.Sprintf("cannot reach %s (%v); check the name, the network and HTTPS_PROXY", host, dial)
 	case errors.Is(err, errStalled):
-		message = fmt.Sprintf("the connection to %s failed (%v); try again", host, errStalled)
-	case notTLS || errors.Is(cause, http.ErrSchemeMismatch):
+		message = fmt.Sprintf("the connection to %s failed (%v); try again, or raise --stall-timeout", host, errStalled)
+	case notTLS:
 		return err // of both tries, of which the second tells more
 	case broken || errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, io.EOF):
 		message = fmt.Sprintf("the connection to %s failed (%v); try again", host, cause)
@@ -70,7 +71,7 @@ func isDial(err error) bool {
 }
 
 func (c *Client) explainRefusal(refusal *transport.Error) string {
-	host := c.repository.RegistryStr()
+	host := c.endpoint.repository.RegistryStr()
 	said := fmt.Sprintf("%d %s", refusal.StatusCode, http.StatusText(refusal.StatusCode))
 	if len(refusal.Errors) > 0 {
 		said = fmt.Sprintf("%d %.300s", refusal.StatusCode, cmp.Or(refusal.Errors[0].Message, string(refusal.Errors[0].Code)))
@@ -95,7 +96,9 @@ func (c *Client) explainRefusal(refusal *transport.Error) string {
 		if strings.Contains(identifier, ":") {
 			kind = "digest"
 		}
-		return fmt.Sprintf("%s %s not found in %s (%s); check the spelling, and that the push has finished", kind, identifier, c.repository, said)
+		return fmt.Sprintf("%s %s not found in %s (%s); check the spelling, and that the push has finished", kind, identifier, c.endpoint.repository, said)
+	case status == http.StatusNotFound && asked == "":
+		return fmt.Sprintf("the token service of %s answered %s", host, said)
 	case status == http.StatusNotFound:
 		return fmt.Sprintf("%s is not a container registry (%s); check the host and port", host, said)
 	case status == http.StatusTooManyRequests:
@@ -107,12 +110,12 @@ func (c *Client) explainRefusal(refusal *transport.Error) string {
 }
 
 func (c *Client) explainDenial(said string) string {
-	host, l := c.repository.RegistryStr(), cmp.Or(c.keychain.last.Load(), new(login))
+	host, l := c.endpoint.repository.RegistryStr(), cmp.Or(c.authorizer.login.Load(), new(login))
 	message := fmt.Sprintf("%s wants credentials for %s, and none were found (%s); check the name, or log in with `docker login %[1]s` or `podman login %[1]s`",
-		host, c.repository.RepositoryStr(), said)
+		host, c.endpoint.repository.RepositoryStr(), said)
 	if l.source != "" {
 		message = fmt.Sprintf("%s refused the credentials from %s (%s); check that they may pull %s, or renew them with `docker login %[1]s`",
-			host, l.source, said, c.repository.RepositoryStr())
+			host, l.source, said, c.endpoint.repository.RepositoryStr())
 	}
 	for _, problem := range l.problems {
 		message += "; passed over " + problem

@@ -3,16 +3,16 @@ package registry
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/docker/cli/cli/config/configfile"
 	"github.com/docker/cli/cli/config/credentials"
@@ -23,42 +23,14 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/textfile"
 )
 
-// keychain looks through all of Docker's and Podman's logins, where
-// go-containerregistry's own stops at the first file that exists.
+// A login is the outcome of a search through all of Docker's and Podman's files.
 //
 // A broken file or helper does not stop a pull, since the image may be public.
 // It is remembered for the message that a refusal gets.
-type keychain struct {
-	last atomic.Pointer[login]
-}
-
 type login struct {
 	config   types.AuthConfig
 	source   string // empty if none was found
 	problems []string
-}
-
-func (k *keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
-	return k.ResolveContext(context.Background(), target)
-}
-
-func (k *keychain) ResolveContext(ctx context.Context, target authn.Resource) (authn.Authenticator, error) {
-	// A helper may wait for a password, and Ctrl-C must still work.
-	found := make(chan *login, 1)
-	go func() { found <- findLogin(target) }()
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case l := <-found:
-		k.last.Store(l)
-		if l.source == "" {
-			return authn.Anonymous, nil
-		}
-		c := l.config
-		return authn.FromConfig(authn.AuthConfig{
-			Username: c.Username, Password: c.Password, IdentityToken: c.IdentityToken, RegistryToken: c.RegistryToken,
-		}), nil
-	}
 }
 
 // inlineConfig holds a whole config.json, as GitLab CI passes it.
@@ -129,8 +101,8 @@ func lookUp(file *configfile.ConfigFile, target authn.Resource) (types.AuthConfi
 	registry := target.RegistryStr()
 	repository := strings.TrimPrefix(target.String(), registry)
 	hosts := []string{registry}
-	if registry == name.DefaultRegistry {
-		hosts = []string{authn.DefaultAuthKey, "docker.io", registry, "registry-1.docker.io"}
+	if registry == name.DefaultRegistry || registry == "registry-1.docker.io" {
+		hosts = []string{authn.DefaultAuthKey, "docker.io", name.DefaultRegistry, "registry-1.docker.io"}
 	}
 
 	for _, host := range hosts {
@@ -158,12 +130,21 @@ func lookUp(file *configfile.ConfigFile, target authn.Resource) (types.AuthConfi
 			break
 		}
 	}
-	for key, config := range file.AuthConfigs {
-		if strings.Contains(key, "://") && credentials.ConvertToHostname(key) == registry && hasSecret(config) {
+	for _, key := range slices.Sorted(maps.Keys(file.AuthConfigs)) {
+		if config := file.AuthConfigs[key]; slices.Contains(hosts, hostOfKey(key)) && hasSecret(config) {
 			return config, failure
 		}
 	}
 	return types.AuthConfig{}, failure
+}
+
+// hostOfKey reads the keys that name a whole registry, as in https://host/any, host/ and host/v2/. It returns "" for a namespace.
+func hostOfKey(key string) string {
+	_, rest, _ := strings.Cut(strings.TrimSuffix(key, "/"), "/")
+	if strings.Contains(key, "://") || slices.Contains([]string{"", "v1", "v2"}, rest) {
+		return credentials.ConvertToHostname(key)
+	}
+	return ""
 }
 
 func askHelper(file *configfile.ConfigFile, helper, host string) (types.AuthConfig, error) {

@@ -1,6 +1,7 @@
 // Package registry reads from container registries with the user's credentials,
 // and outlasts rate limits, broken connections and expiring tokens. Start with
-// [Options.Parse] and [Options.Connect].
+// [Options.Parse], then [Options.Open] to pull as a runtime would, or [Options.Connect]
+// to ask the registry itself.
 //
 // Errors keep their cause: a refusal is a [*transport.Error].
 package registry
@@ -13,10 +14,10 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -34,7 +35,12 @@ type Options struct {
 	// CAFile holds PEM certificates to trust beside the system's.
 	CAFile string
 	// Allowed, if not empty, names the only registries that may be used.
+	// Mirrors are then not used: a tag that was just pushed must be asked of its own registry.
 	Allowed []string
+	// NoMirrors ignores registries.conf, hosts.toml and daemon.json.
+	NoMirrors bool
+	// Stall is the silence after which a connection is given up. The default is 30 seconds.
+	Stall time.Duration
 
 	retryPolicy retryPolicy // zero for the default
 }
@@ -70,64 +76,88 @@ func isLoopback(host string) bool {
 
 // Remote returns the options with which go-containerregistry reaches a repository in the same way as a [Client].
 func (o Options) Remote(ctx context.Context, repository name.Repository) ([]remote.Option, error) {
-	t, err := o.newTransport(repository.RegistryStr())
+	c, err := o.newClient(o.direct(repository))
 	if err != nil {
 		return nil, err
 	}
-	t.base.DisableKeepAlives = true // nobody is there to close them
+	c.transport.base.DisableKeepAlives = true // nobody is there to close them
 	return []remote.Option{
-		remote.WithContext(ctx), remote.WithTransport(t), remote.WithAuthFromKeychain(new(keychain)),
-		remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }), // t retries
+		remote.WithContext(ctx), remote.WithTransport(c.authorizer),
+		remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }), // the transport retries
 	}, nil
 }
 
-// A Client reads one repository. It is a [manifest.Store].
-type Client struct {
-	repository name.Repository
-	options    Options
-	keychain   *keychain
-	transport  *retryTransport
-	authorized *http.Client
+// An endpoint is a place that serves a repository: its registry, or a mirror.
+type endpoint struct {
+	repository name.Repository // as it is named there
+	identifier string          // the tag or digest to ask for there
+	// api is the URL that paths such as /REPO/manifests/TAG follow. If it is empty, a ping finds the scheme.
+	api       string
+	namespace string // the registry that it mirrors, for containerd's ns parameter
+	header    http.Header
+
+	allowHTTP, skipVerify bool
+	authorities           []string    // PEM files
+	clientCertificates    [][2]string // PEM files of a certificate and its key
+
+	noTags, noContent bool // it is not to be asked for them
 }
 
-// credentialLifetime is how long a helper's answer is used. Clouds hand out ones that expire.
-const credentialLifetime = 5 * time.Minute
+func (o Options) direct(repository name.Repository) endpoint {
+	return endpoint{repository: repository, allowHTTP: o.Insecure, skipVerify: o.Insecure}
+}
 
-// Connect logs in, if there are credentials for the repository.
+// A Client reads one repository at one endpoint. It is a [manifest.Store].
+type Client struct {
+	endpoint   endpoint
+	options    Options
+	transport  *retryTransport
+	authorizer *authorizer
+}
+
+func (o Options) newClient(e endpoint) (*Client, error) {
+	t, err := o.newTransport(e)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{endpoint: e, options: o, transport: t, authorizer: newAuthorizer(e, t)}, nil
+}
+
+// Connect reaches a repository at its own registry.
 func (o Options) Connect(ctx context.Context, repository name.Repository) (*Client, error) {
-	t, err := o.newTransport(repository.RegistryStr())
-	if err != nil {
-		return nil, err
+	return o.connect(ctx, o.direct(repository))
+}
+
+func (o Options) connect(ctx context.Context, e endpoint) (*Client, error) {
+	c, err := o.newClient(e)
+	if err != nil || e.api != "" {
+		return c, err
 	}
-	c := &Client{repository: repository, options: o, keychain: new(keychain), transport: t}
-	auth, err := authn.Resolve(ctx, authn.RefreshingKeychain(c.keychain, credentialLifetime), repository)
-	if err != nil {
-		return nil, err
+	registry := e.repository.Registry
+	if e.allowHTTP || isLoopback(hostname(registry.RegistryStr())) {
+		registry, _ = name.NewRegistry(registry.RegistryStr(), name.Insecure) // it was parsed before
 	}
-	authorized, err := transport.NewWithContext(ctx, repository.Registry, auth, t, []string{repository.Scope(transport.PullScope)})
+	answer, err := transport.Ping(ctx, registry, c.transport)
 	if err != nil {
 		c.Close()
 		return nil, c.explain(err)
 	}
-	c.authorized = &http.Client{Transport: authorized, CheckRedirect: dropCredentials}
-	return c, nil
-}
-
-// dropCredentials is stricter than net/http, which forwards them to subdomains.
-// The authorizing transport adds them again for the registry itself.
-func dropCredentials(req *http.Request, via []*http.Request) error {
-	req.Header.Del("Authorization")
-	if len(via) >= 10 {
-		return errors.New("stopped after 10 redirects")
+	c.endpoint.api = "https://" + registry.RegistryStr() + "/v2"
+	if answer.Insecure {
+		c.endpoint.api = "http://" + registry.RegistryStr() + "/v2"
 	}
-	return nil
+	return c, nil
 }
 
 // Close ends idle connections.
 func (c *Client) Close() { c.transport.base.CloseIdleConnections() }
 
 func (c *Client) url(kind, identifier string) string {
-	return fmt.Sprintf("https://%s/v2/%s/%s/%s", c.repository.RegistryStr(), c.repository.RepositoryStr(), kind, identifier)
+	address := strings.Join([]string{c.endpoint.api, c.endpoint.repository.RepositoryStr(), kind, identifier}, "/")
+	if c.endpoint.namespace != "" {
+		address += "?ns=" + url.QueryEscape(c.endpoint.namespace)
+	}
+	return address
 }
 
 var manifestTypes = strings.Join([]string{
@@ -163,7 +193,7 @@ func (c *Client) Manifest(ctx context.Context, d v1.Descriptor) (io.ReadCloser, 
 
 func (c *Client) getManifest(ctx context.Context, identifier string) ([]byte, http.Header, error) {
 	for attempt := 1; ; attempt++ {
-		resp, err := get(ctx, c.authorized, c.url("manifests", identifier), http.Header{"Accept": {manifestTypes}})
+		resp, err := get(ctx, c.authorizer.RoundTrip, c.url("manifests", identifier), http.Header{"Accept": {manifestTypes}})
 		if err != nil {
 			return nil, nil, c.explain(err)
 		}
@@ -182,14 +212,17 @@ func (c *Client) getManifest(ctx context.Context, identifier string) ([]byte, ht
 	}
 }
 
+// A sender makes a request, and follows its redirects.
+type sender func(*http.Request) (*http.Response, error)
+
 // get returns a response with content, or an error.
-func get(ctx context.Context, client *http.Client, url string, header http.Header) (*http.Response, error) {
+func get(ctx context.Context, send sender, url string, header http.Header) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
 	}
 	req.Header = header
-	resp, err := client.Do(req)
+	resp, err := send(req)
 	if err != nil {
 		return nil, err
 	}

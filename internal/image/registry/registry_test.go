@@ -41,10 +41,12 @@ func TestMain(m *testing.M) {
 	defer proxy.Close()
 	for key, value := range map[string]string{
 		"HOME": home, "USERPROFILE": home, "XDG_RUNTIME_DIR": home, "XDG_CONFIG_HOME": "", "DOCKER_CONFIG": "", inlineConfig: "", "REGISTRY_AUTH_FILE": "",
-		"HTTP_PROXY": proxy.URL, "HTTPS_PROXY": proxy.URL, "NO_PROXY": "", "no_proxy": "",
+		"CONTAINERS_REGISTRIES_CONF": "",
+		"HTTP_PROXY":                 proxy.URL, "HTTPS_PROXY": proxy.URL, "NO_PROXY": "", "no_proxy": "",
 	} {
 		os.Setenv(key, value)
 	}
+	systemConfigDir = filepath.Join(home, "etc")
 	m.Run()
 }
 
@@ -196,6 +198,23 @@ func TestASilentRegistryIsGivenUp(t *testing.T) {
 	short := quick
 	short.retryPolicy.stall = 20 * time.Millisecond
 	check(t, pull(t.Context(), short, faulty(t, func(_ int, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })), "stopped answering")
+}
+
+// The registry would answer after five times the limit. A blob gets no more time than anything else, but all the tries.
+func TestASilentBlobIsAskedForAgain(t *testing.T) {
+	short := quick
+	short.Stall = 300 * time.Millisecond
+	check(t, pull(t.Context(), short, faulty(t, func(n int, w http.ResponseWriter, r *http.Request) {
+		if n >= quick.retryPolicy.requests {
+			serveBlob(w, r)
+			return
+		}
+		select {
+		case <-r.Context().Done():
+		case <-time.After(5 * short.Stall):
+			w.WriteHeader(http.StatusTeapot)
+		}
+	})), "")
 }
 
 func TestRetryAfterIsHonoured(t *testing.T) {

@@ -9,21 +9,33 @@ import (
 	"strings"
 )
 
-// tlsConfig adds to the system's authorities those of Options.CAFile, and what
+// tlsConfig adds to the system's authorities those of Options.CAFile and the endpoint, and what
 // Docker's and Podman's certs.d folders hold for the registry.
-func (o Options) tlsConfig(registry string) (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: o.Insecure}
+func (o Options) tlsConfig(e endpoint) (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: e.skipVerify}
 	if o.CAFile != "" {
 		if err := trust(config, o.CAFile); err != nil {
 			return nil, fmt.Errorf("--ca-file: %w", err)
 		}
+	}
+	for _, file := range e.authorities {
+		if err := trust(config, file); err != nil {
+			return nil, err
+		}
+	}
+	for _, pair := range e.clientCertificates {
+		client, err := tls.LoadX509KeyPair(pair[0], pair[1])
+		if err != nil {
+			return nil, fmt.Errorf("the client certificate %s: %w", pair[0], err)
+		}
+		config.Certificates = append(config.Certificates, client)
 	}
 	dirs := []string{"/etc/docker", "/etc/containers"}
 	if home, err := os.UserHomeDir(); err == nil {
 		dirs = append(dirs, filepath.Join(home, ".docker"), filepath.Join(home, ".config", "containers"), filepath.Join(home, ".config", "docker"))
 	}
 	for _, dir := range dirs {
-		dir = filepath.Join(dir, "certs.d", registry)
+		dir = filepath.Join(dir, "certs.d", e.repository.RegistryStr())
 		// These are often for root alone. What cannot be read is done without.
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {

@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -51,12 +53,13 @@ type retryTransport struct {
 	insecure bool
 }
 
-func (o Options) newTransport(registry string) (*retryTransport, error) {
-	tlsConfig, err := o.tlsConfig(registry)
+func (o Options) newTransport(e endpoint) (*retryTransport, error) {
+	tlsConfig, err := o.tlsConfig(e)
 	if err != nil {
 		return nil, err
 	}
-	t := &retryTransport{retryPolicy: cmp.Or(o.retryPolicy, defaultRetryPolicy), insecure: o.Insecure}
+	t := &retryTransport{retryPolicy: cmp.Or(o.retryPolicy, defaultRetryPolicy), insecure: e.allowHTTP}
+	t.stall = cmp.Or(max(o.Stall, 0), t.stall)
 	// HTTP/1.1: each layer gets a connection of its own, which a stall can end alone.
 	t.base = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -74,17 +77,19 @@ func (t *retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := checkDestination(req, t.insecure); err != nil {
 		return nil, err
 	}
-	repeatable := req.Body == nil || req.Body == http.NoBody
+	// A form is a request for a token. Other bodies are uploads, which must not be sent twice.
+	isForm := req.GetBody != nil && req.Header.Get("Content-Type") == "application/x-www-form-urlencoded"
+	repeatable := req.Body == nil || req.Body == http.NoBody || isForm
 	for attempt := 1; ; attempt++ {
-		resp, err := t.try(req)
-		if !repeatable || attempt == t.requests || req.Context().Err() != nil {
+		resp, err := t.try(req, isForm)
+		transient := err != nil && isTransient(err) || err == nil && isTransientStatus(resp.StatusCode)
+		lastTry := attempt == t.requests || req.Context().Err() != nil
+		if !repeatable || !transient || lastTry {
 			return resp, err
 		}
-		if err != nil && !isTransient(err) || err == nil && !isTransientStatus(resp.StatusCode) {
-			return resp, err
-		}
-		if errors.Is(err, errStalled) && attempt > 1 {
-			return nil, err // each try is a long wait
+		// Each try is a long wait, but a pull-through cache may be fetching the whole blob meanwhile.
+		if errors.Is(err, errStalled) && attempt > 1 && !isBlobRequest(req) {
+			return nil, err
 		}
 		if resp != nil {
 			wait := retryAfter(resp.Header.Get("Retry-After"))
@@ -102,24 +107,29 @@ func (t *retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-func (t *retryTransport) try(req *http.Request) (*http.Response, error) {
+func (t *retryTransport) try(req *http.Request, rewind bool) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	req = req.Clone(ctx)
 	req.Header.Set("User-Agent", "imgcheck/"+release.String())
-	wait := t.stall
-	if isBlobRequest(req) {
-		wait *= 10 // a pull-through cache may fetch the whole blob first
+	if rewind {
+		req.Body, _ = req.GetBody() // of a form in memory
 	}
-	watchdog := time.AfterFunc(wait, func() { cancel(errStalled) })
+	watchdog := time.AfterFunc(t.stall, func() { cancel(errStalled) })
 	resp, err := t.base.RoundTrip(req)
 	watchdog.Stop()
 	if err != nil {
 		cancel(nil)
 		return nil, err
 	}
+	// The authorizer reads the first challenge only, and some registries offer Negotiate before one that it knows.
+	if challenges := resp.Header.Values("Www-Authenticate"); len(challenges) > 1 {
+		resp.Header["Www-Authenticate"] = slices.DeleteFunc(challenges, func(c string) bool { return !knownChallenge.MatchString(c) })
+	}
 	resp.Body = &watchedBody{resp.Body, watchdog, t.stall, cancel}
 	return resp, nil
 }
+
+var knownChallenge = regexp.MustCompile(`(?i)^(basic|bearer)\b`)
 
 // watchedBody counts only the time spent waiting in Read, so a slow reader is no stall.
 type watchedBody struct {
