@@ -166,7 +166,7 @@ func (req Request) judge(ctx context.Context, source *inspect.Source, g group, o
 }
 
 func describe(profile *host.Profile) report.Host {
-	described := report.Host{Name: profile.Name}
+	described := report.Host{Name: profile.Name, Arch: profile.Arch}
 	if !profile.Driver.IsZero() {
 		described.Driver = profile.Driver.String()
 	}

@@ -41,6 +41,7 @@ type checkFlags struct {
 	output               outputFlags
 	reports              []string
 	baseline, dockerfile string
+	category             string
 	strict, all, loaded  bool
 }
 
@@ -69,6 +70,7 @@ func newCheckCommand(app *app) *cobra.Command {
 	section(cmd, outputSection, func(flags *pflag.FlagSet) {
 		flags.StringArrayVar(&f.reports, "report", nil, "write one more report, as `FORMAT=FILE`; repeatable")
 		flags.StringVar(&f.dockerfile, "dockerfile", "", "point each finding at its line in `FILE`")
+		flags.StringVar(&f.category, "sarif-category", "", "the SARIF report's category `NAME` (default: imgcheck/ and the image's name)")
 		flags.BoolVar(&f.all, "all", false, "list notes too, and shorten no list")
 		flags.BoolVar(&f.loaded, "loaded", false, "list the ELF files that are loaded, in text and JSON")
 	})
@@ -124,7 +126,7 @@ func (a *app) check(cmd *cobra.Command, f *checkFlags, reference string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.writeReports(r, outputs, f.all); err != nil {
+	if err := a.writeReports(r, outputs, f); err != nil {
 		return err
 	}
 	switch {
@@ -178,11 +180,13 @@ func (f *checkFlags) outputs() ([]outputFlags, error) {
 }
 
 // writeReports goes on after a failure, so that one closed pipe does not cost the other reports.
-func (a *app) writeReports(r *report.Report, outputs []outputFlags, all bool) error {
+func (a *app) writeReports(r *report.Report, outputs []outputFlags, f *checkFlags) error {
 	var errs []error
 	for _, o := range outputs {
 		errs = append(errs, a.write(&o, func(w io.Writer) error {
-			return report.Write(w, r, report.Format(o.format), a.reportOptions(&o, all))
+			opts := a.reportOptions(&o, f.all)
+			opts.Category = f.category
+			return report.Write(w, r, report.Format(o.format), opts)
 		}))
 	}
 	if !slices.ContainsFunc(outputs, func(o outputFlags) bool { return o.toStdout() }) && r.Blocks() {

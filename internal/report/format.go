@@ -32,6 +32,8 @@ type Options struct {
 	All    bool // list notes, which every format but JSON otherwise counts or leaves out
 	Colour bool // text only
 	Width  int  // text only: the column at which prose is wrapped; 0 for none
+	// Category is for SARIF only. The default is made of the image's name.
+	Category string
 }
 
 type renderer struct {

@@ -41,6 +41,7 @@ type page struct {
 	Digests           []string
 	Rows              []hostRow
 	Columns           []card
+	WithoutColumn     int // findings that the grid has no room for
 	Open, Accepted    []card
 	Notes             []card
 	NotesHeading      string
@@ -53,6 +54,7 @@ type hostRow struct {
 	rules.Result
 	About, Found string
 	Marks        []*card // for each column, its finding if this host has it
+	More         []int   // the numbers of its findings that have no column
 }
 
 type card struct {
@@ -90,15 +92,23 @@ func writeHTML(out *bytes.Buffer, r *Report, opts Options) error {
 		}
 	}
 	p.NotesHeading = hiddenNotes(len(p.Notes))
+	var withoutColumn []card
 	if len(r.Results) > 1 {
-		p.Columns = slices.Concat(p.Open, p.Accepted)
-		p.Columns = p.Columns[:min(len(p.Columns), mostGridColumns)]
+		numbered := slices.Concat(p.Open, p.Accepted)
+		p.Columns = numbered[:min(len(numbered), mostGridColumns)]
+		withoutColumn = numbered[len(p.Columns):]
 	}
+	p.WithoutColumn = len(withoutColumn)
 	for i, result := range r.Results {
 		row := hostRow{Result: result, About: r.host(i), Found: tallyOf(result).String(), Marks: make([]*card, len(p.Columns))}
 		for j := range p.Columns {
 			if slices.Contains(p.Columns[j].Cause.Hosts, result.Host) {
 				row.Marks[j] = &p.Columns[j]
+			}
+		}
+		for _, c := range withoutColumn {
+			if slices.Contains(c.Cause.Hosts, result.Host) {
+				row.More = append(row.More, c.Number)
 			}
 		}
 		p.Rows = append(p.Rows, row)

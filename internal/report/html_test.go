@@ -8,11 +8,13 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/imgcheck/imgcheck/internal/dev/testenv"
+	"github.com/imgcheck/imgcheck/rules"
 )
 
 // harness shows reports at a phone's width and a desktop's, and writes down what the browser made of them.
@@ -76,5 +78,30 @@ func TestPageInABrowser(t *testing.T) {
 	}
 	if strays.Load() > 0 {
 		t.Error("a page asked for another file")
+	}
+}
+
+func TestTheHostTableTellsOfFindingsWithoutAColumn(t *testing.T) {
+	r := &Report{Results: []rules.Result{{Host: "many"}, {Host: "last"}}}
+	for i := range mostGridColumns + 3 {
+		host := &r.Results[i/(mostGridColumns+2)]
+		host.Findings = append(host.Findings, rules.Finding{Severity: rules.Error, Fingerprint: strconv.Itoa(i)})
+	}
+	page := render(r, HTML, Options{})
+	for _, want := range []string{"the first 24 findings, and 3 more below", `<a href="#finding-25">+2</a>`, `<a href="#finding-27">+1</a>`} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %s", want)
+		}
+	}
+}
+
+func TestTheImagesPlatformIsNotGivenAsTheHosts(t *testing.T) {
+	for arch, want := range map[string]string{
+		"amd64": "linux/amd64, T4", "arm64": "linux/arm64, T4, image for linux/amd64", "": "T4, image for linux/amd64",
+	} {
+		r := &Report{Verdict: rules.Pass, Results: []rules.Result{{Host: "h", Platform: "linux/amd64"}}, Hosts: []Host{{Arch: arch, GPUs: []string{"T4"}}}}
+		if text, page := render(r, Text, Options{}), render(r, HTML, Options{}); !strings.Contains(text, "h  "+want+"\n") || !strings.Contains(page, ">"+want+"<") {
+			t.Errorf("want %q in the page, and in\n%s", want, text)
+		}
 	}
 }

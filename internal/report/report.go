@@ -33,6 +33,7 @@ type Report struct {
 // A Host is what a reader needs to know of a profile.
 type Host struct {
 	Name   string   `json:"name"`
+	Arch   string   `json:"arch,omitempty"`
 	Driver string   `json:"driver,omitempty"`
 	GPUs   []string `json:"gpus,omitempty"`
 }

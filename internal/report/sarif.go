@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -91,10 +92,8 @@ type sarifSuppression struct {
 func writeSARIF(out *bytes.Buffer, r *Report, opts Options) error {
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{r.sarifInvocation()}}
 	run.Tool.Driver = sarifDriver{Name: "imgcheck", Version: r.Version, Rules: sarifRules()}
-	run.AutomationDetails.ID = "imgcheck/" + imageName(r.Reference) + "/"
-	if len(r.Results) == 1 { // perhaps one of a matrix of jobs, whose uploads must not replace each other
-		run.AutomationDetails.ID += r.Results[0].Host + "/"
-	}
+	// An alert is closed only by an upload of its own category, so no host's name is in it: those change with the driver.
+	run.AutomationDetails.ID = strings.TrimSuffix(cmp.Or(opts.Category, "imgcheck/"+imageName(r.Reference)), "/") + "/"
 	causes := r.listed(opts)
 	for _, c := range causes[:min(len(causes), sarifMostResults)] {
 		result := r.sarifResult(c)
@@ -148,6 +147,7 @@ func (r *Report) sarifResult(c Cause) sarifResult {
 		Message:   sarifMessage(strings.Replace(r.story(c), "\n", ".\n", 1)),
 		Locations: []sarifLocation{location},
 		// GitHub reads only this key. Left out, all findings on one line would be one alert.
+		// upload-sarif warns that it is not the line's hash, unless checkout_path keeps it from the file: see docs/ci.md.
 		PartialFingerprints: map[string]string{"primaryLocationLineHash": c.ID},
 	}
 	if c.Accepted != nil {

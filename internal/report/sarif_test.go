@@ -88,11 +88,14 @@ func TestSARIFMeetsGitHubsDemands(t *testing.T) {
 	}
 }
 
-func TestSARIFCategoryNamesALoneHost(t *testing.T) {
+func TestSARIFCategoryOutlastsItsHosts(t *testing.T) {
 	r := sample()
 	r.Results = r.Results[1:2]
-	if got := upload(t, r).Runs[0].AutomationDetails.ID; got != "imgcheck/registry.example.com/ml/train/h100-535/" {
+	if got := upload(t, r).Runs[0].AutomationDetails.ID; got != "imgcheck/registry.example.com/ml/train/" {
 		t.Errorf("the category is %q", got)
+	}
+	if got := render(r, SARIF, Options{Category: "train/hopper"}); !strings.Contains(got, `"id": "train/hopper/"`) {
+		t.Errorf("the category that was asked for is not in\n%s", got)
 	}
 }
 

@@ -126,16 +126,24 @@ func (r *Report) coverage() string {
 	return strings.TrimSpace(text + " " + r.incompleteness())
 }
 
-// host describes the host of result i.
+// host describes the host of result i, and the image's platform unless it is known to be the host's too.
 func (r *Report) host(i int) string {
-	parts := []string{r.Results[i].Platform}
+	var h Host
 	if i < len(r.Hosts) {
-		if gpus := slices.Compact(slices.Clone(r.Hosts[i].GPUs)); len(gpus) > 0 {
-			parts = append(parts, Some(gpus))
-		}
-		if driver := r.Hosts[i].Driver; driver != "" {
-			parts = append(parts, "driver "+driver)
-		}
+		h = r.Hosts[i]
+	}
+	var parts []string
+	if h.Arch != "" {
+		parts = append(parts, "linux/"+h.Arch)
+	}
+	if len(h.GPUs) > 0 {
+		parts = append(parts, Some(slices.Compact(slices.Clone(h.GPUs))))
+	}
+	if h.Driver != "" {
+		parts = append(parts, "driver "+h.Driver)
+	}
+	if platform := r.Results[i].Platform; platform != "linux/"+h.Arch {
+		parts = append(parts, "image for "+platform)
 	}
 	return strings.Join(parts, ", ")
 }

@@ -9,13 +9,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/imgcheck/imgcheck/internal/check/accept"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/report"
+	"github.com/imgcheck/imgcheck/rules"
 )
 
 const full = `version: 1
@@ -196,4 +199,30 @@ func FuzzParseCommand(f *testing.F) {
 			t.Error("nil would mean the image's own command")
 		}
 	})
+}
+
+// The findings are those of opencv-python 5.1.0.95 on Debian without X's libraries.
+func TestTheManualsIgnoreFitsTheRealWheel(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/config.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(manual), "```yaml\nignores:")
+	example, _, _ = strings.Cut(example, "```")
+	c, err := Parse("config.md", []byte("ignores:"+example))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const bundled = "/usr/local/lib/python3.11/site-packages/opencv_python.libs/"
+	findings := []rules.Finding{
+		{Rule: "missing-library", Path: bundled + "libavdevice-3aecbc09.so.63.1.102", Subject: "libxcb.so.1"},
+		{Rule: "missing-library", Path: bundled + "libQt5Widgets-5be2f68b.so.5.15.19", Subject: "libGL.so.1"},
+		{Rule: "missing-library", Path: bundled + "libQt5Core-6243ef7e.so.5.15.19", Subject: "libgthread-2.0.so.0", Subjects: []string{"libglib-2.0.so.0"}},
+	}
+	notices := accept.Ignored([]rules.Result{{Findings: findings}}, c.Ignores, time.Time{})
+	for _, f := range findings {
+		if f.Accepted == nil {
+			t.Errorf("%s is not accepted: %v", f.Subject, notices)
+		}
+	}
 }
