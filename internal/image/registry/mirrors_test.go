@@ -22,7 +22,7 @@ const (
 )
 
 // configure makes a machine with these files, under etc/ and home/.
-func configure(t *testing.T, files map[string]string) string {
+func configure(t *testing.T, files map[string]string) {
 	root, before := t.TempDir(), systemConfigDir
 	systemConfigDir = filepath.Join(root, "etc")
 	t.Cleanup(func() { systemConfigDir = before })
@@ -30,7 +30,6 @@ func configure(t *testing.T, files map[string]string) string {
 	for file, text := range files {
 		write(t, filepath.Join(root, file), text)
 	}
-	return root
 }
 
 func spell(o Options, reference string) string {
