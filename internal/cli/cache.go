@@ -2,10 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +11,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/internal/image/cache"
 	"github.com/imgcheck/imgcheck/internal/image/layer"
+	"github.com/imgcheck/imgcheck/internal/report"
 	"github.com/imgcheck/imgcheck/internal/startup"
 )
 
@@ -38,20 +36,15 @@ func newCacheInfoCommand(app *app) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("reading the cache: %w", err)
 			}
-			return app.write(&out, func(w io.Writer) error {
-				if out.format == "json" {
-					return writeJSON(w, struct {
-						Dir string `json:"dir"`
-						cache.Usage
-						OtherVersions cache.Usage `json:"other_versions"`
-					}{layers.Dir, current, other})
-				}
-				fmt.Fprintf(w, "%s holds %s\n", safetext.Line(layers.Dir), describeUsage(current))
-				if other.Layers > 0 {
-					fmt.Fprintf(w, "and %s that this version cannot use\n", describeUsage(other))
-				}
-				return nil
-			})
+			text := fmt.Sprintf("%s holds %s\n", safetext.Line(layers.Dir), describeUsage(current))
+			if other.Layers > 0 {
+				text += fmt.Sprintf("and %s that this version cannot use\n", describeUsage(other))
+			}
+			return app.show(&out, struct {
+				Dir string `json:"dir"`
+				cache.Usage
+				OtherVersions cache.Usage `json:"other_versions"`
+			}{layers.Dir, current, other}, text)
 		},
 	}
 	section(cmd, "Cache", func(flags *pflag.FlagSet) { addCacheDir(flags, &layers) })
@@ -105,29 +98,6 @@ func findCache(layers *cache.Cache) (err error) {
 	return err
 }
 
-func describeUsage(u cache.Usage) string {
-	if u.Layers == 1 {
-		return fmt.Sprintf("1 layer (%s)", layer.FormatSize(u.Bytes))
-	}
-	return fmt.Sprintf("%d layers (%s)", u.Layers, layer.FormatSize(u.Bytes))
-}
-
-// An age is a flag value: a duration, which may also be in days.
-type age time.Duration
-
-func (a *age) Type() string   { return "age" }
-func (a *age) String() string { return time.Duration(*a).String() }
-
-func (a *age) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		d = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || d <= 0 {
-		return fmt.Errorf("%q is not an age such as 12h or 30d", text)
-	}
-	*a = age(d)
-	return nil
+func describeUsage(usage cache.Usage) string {
+	return fmt.Sprintf("%s (%s)", report.Count(usage.Layers, "layer"), layer.FormatSize(usage.Bytes))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -183,11 +182,14 @@ func (f *checkFlags) outputs() ([]outputFlags, error) {
 func (a *app) writeReports(r *report.Report, outputs []outputFlags, f *checkFlags) error {
 	var errs []error
 	for _, o := range outputs {
-		errs = append(errs, a.write(&o, func(w io.Writer) error {
-			opts := a.reportOptions(&o, f.all)
-			opts.Category = f.category
-			return report.Write(w, r, report.Format(o.format), opts)
-		}))
+		var out strings.Builder
+		opts := a.reportOptions(&o, f.all)
+		opts.Category = f.category
+		err := report.Write(&out, r, report.Format(o.format), opts)
+		if err == nil {
+			err = a.write(&o, out.String())
+		}
+		errs = append(errs, err)
 	}
 	if !slices.ContainsFunc(outputs, func(o outputFlags) bool { return o.toStdout() }) && r.Blocks() {
 		// Otherwise a CI log would end in a bare exit status.

@@ -1,26 +1,13 @@
 package cli
 
 import (
+	"fmt"
+	"runtime"
+
 	"github.com/spf13/cobra"
 
 	"github.com/imgcheck/imgcheck/internal/base/release"
 )
-
-// subcommands lists the commands in the order in which help shows them.
-func subcommands(app *app) []*cobra.Command {
-	return []*cobra.Command{
-		newCheckCommand(app),
-		newDiffCommand(app),
-		newLddCommand(app),
-		newInventoryCommand(app),
-		newHostCommand(app),
-		newRulesCommand(app),
-		newExplainCommand(app),
-		newServeCommand(app),
-		newCacheCommand(app),
-		newVersionCommand(app),
-	}
-}
 
 func init() { cobra.EnableCommandSorting = false }
 
@@ -37,7 +24,18 @@ func newRootCommand(app *app) *cobra.Command {
 	root.SetErr(app.env.Stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return app.flagsFromEnvironment(cmd) }
-	root.AddCommand(subcommands(app)...)
+	root.AddCommand( // in the order in which help shows them
+		newCheckCommand(app),
+		newDiffCommand(app),
+		newLddCommand(app),
+		newInventoryCommand(app),
+		newHostCommand(app),
+		newRulesCommand(app),
+		newExplainCommand(app),
+		newServeCommand(app),
+		newCacheCommand(app),
+		newVersionCommand(app),
+	)
 	root.InitDefaultCompletionCmd()
 	root.SetUsageFunc(writeUsage)
 	for _, command := range root.Commands() {
@@ -48,3 +46,16 @@ func newRootCommand(app *app) *cobra.Command {
 
 // Describe returns the tree of commands, for making manual pages.
 func Describe() *cobra.Command { return newRootCommand(&app{}) }
+
+func newVersionCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  args(),
+		RunE:  func(*cobra.Command, []string) error { return app.write(&outputFlags{}, versionLine()) },
+	}
+}
+
+func versionLine() string {
+	return fmt.Sprintf("imgcheck %s (%s, %s/%s)\n", release.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

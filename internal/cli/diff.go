@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -73,16 +72,12 @@ func (a *app) diff(cmd *cobra.Command, f *diffFlags, references []string) error 
 	if err != nil {
 		return err
 	}
-	d, opts := diff.Compare(sides[0], sides[1]), a.reportOptions(&f.output, f.all)
-	err = a.write(&f.output, func(w io.Writer) error {
-		switch f.output.format {
-		case "json":
-			return writeJSON(w, d)
-		case "markdown":
-			return d.WriteMarkdown(w, opts)
-		}
-		return d.WriteText(w, opts)
-	})
+	d := diff.Compare(sides[0], sides[1])
+	render := d.Text
+	if f.output.format == "markdown" {
+		render = d.Markdown
+	}
+	err = a.show(&f.output, d, render(a.reportOptions(&f.output, f.all)))
 	if err == nil && d.Blocks() {
 		return errFindings
 	}

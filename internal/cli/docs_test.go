@@ -11,16 +11,13 @@ import (
 
 func TestRuleManualIsCurrent(t *testing.T) {
 	const file = "../../docs/rules.md"
-	var want bytes.Buffer
-	if err := writeRuleManual(&want); err != nil {
-		t.Fatal(err)
-	}
+	want := ruleManual()
 	if *update {
-		if err := os.WriteFile(file, want.Bytes(), 0o644); err != nil {
+		if err := os.WriteFile(file, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got, _ := os.ReadFile(file); !bytes.Equal(got, want.Bytes()) {
+	if got, _ := os.ReadFile(file); !bytes.Equal(got, []byte(want)) {
 		t.Error("docs/rules.md is out of date; run: go test ./internal/cli -run RuleManual -update")
 	}
 }

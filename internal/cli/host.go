@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -38,14 +36,14 @@ func newHostCaptureCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			profile, notes, err := discover.Capture(cmd.Context(), opts)
+			captured, notes, err := discover.Capture(cmd.Context(), opts)
 			if err != nil {
 				return err
 			}
 			for _, note := range notes {
 				app.note(note)
 			}
-			return app.writeProfiles(&out, []*host.Profile{profile}, nil)
+			return app.show(&out, captured, commented(captured, nil))
 		},
 	}
 	section(cmd, "Machine", func(flags *pflag.FlagSet) {
@@ -81,7 +79,7 @@ func newHostImportCommand(app *app) *cobra.Command {
 				return err
 			}
 			var profiles []*host.Profile
-			comments := map[*host.Profile][]string{}
+			var documents []string
 			for _, kind := range kinds {
 				p := kind.Profile
 				if p.HasGPU() && chosen != "" {
@@ -90,12 +88,10 @@ func newHostImportCommand(app *app) *cobra.Command {
 				if p.HasGPU() && (len(p.GPUs) == 0 || p.Driver.IsZero()) {
 					app.note(fmt.Sprintf(`%s: the input does not tell both the GPU and the driver; add "gpus" or "driver" to have them checked`, p.Name))
 				}
-				profiles, comments[p] = append(profiles, p), describeNodes(kind.Nodes)
+				profiles, documents = append(profiles, p), append(documents, commented(p, describeNodes(kind.Nodes)))
 			}
-			if out.format == "json" { // a list even of one, since a script cannot know how many kinds there are
-				return app.write(&out, func(w io.Writer) error { return writeJSON(w, profiles) })
-			}
-			return app.writeProfiles(&out, profiles, comments)
+			// JSON has a list even of one, since a script cannot know how many kinds there are.
+			return app.show(&out, profiles, strings.Join(documents, "---\n"))
 		},
 	}
 	section(cmd, "Hosts", func(flags *pflag.FlagSet) {
@@ -147,11 +143,14 @@ func newHostShowCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			comments := map[*host.Profile][]string{}
+			var documents []string
 			for _, p := range profiles {
-				comments[p] = describeProfile(p)
+				documents = append(documents, commented(p, describeProfile(p)))
 			}
-			return app.writeProfiles(&out, profiles, comments)
+			if len(profiles) == 1 {
+				return app.show(&out, profiles[0], documents[0])
+			}
+			return app.show(&out, profiles, strings.Join(documents, "---\n"))
 		},
 	}
 	hosts.add(cmd)
@@ -191,27 +190,15 @@ func newHostListCommand(app *app) *cobra.Command {
 		Short: "List the GPUs that are known by name",
 		Args:  args(),
 		RunE: func(*cobra.Command, []string) error {
-			return app.write(&out, map[string]func(io.Writer) error{"text": writeGPUTable, "json": writeGPUsJSON}[out.format])
+			gpus, table := nvidia.KnownGPUs(), "GPU\tCAPABILITY\tARCHITECTURE\tGENERATION\n"
+			for _, gpu := range gpus {
+				table += fmt.Sprintf("%s\t%s\t%s\t%s\n", gpu.Name, gpu.SM.Capability(), gpu.SM, gpu.Architecture().Generation)
+			}
+			return app.show(&out, map[string][]nvidia.GPU{"gpus": gpus}, columns(table))
 		},
 	}
 	out.add(cmd, "text", "json")
 	return cmd
-}
-
-func writeGPUTable(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "GPU\tCAPABILITY\tARCHITECTURE\tGENERATION")
-	for _, gpu := range nvidia.KnownGPUs() {
-		architecture, _ := nvidia.ArchitectureOf(gpu.SM)
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", gpu.Name, gpu.SM.Capability(), gpu.SM, architecture.Generation)
-	}
-	return table.Flush()
-}
-
-func writeGPUsJSON(w io.Writer) error {
-	return writeJSON(w, struct {
-		GPUs []nvidia.GPU `json:"gpus"`
-	}{nvidia.KnownGPUs()})
 }
 
 func runtimeFlag(text string) (host.Runtime, error) {
@@ -227,25 +214,10 @@ func runtimeFlag(text string) (host.Runtime, error) {
 
 func (a *app) note(text string) { fmt.Fprintln(a.env.Stderr, "imgcheck: note:", safetext.Line(text)) }
 
-// writeProfiles writes YAML documents, each under its comments, or JSON: one profile, or a list of several.
-func (a *app) writeProfiles(out *outputFlags, profiles []*host.Profile, comments map[*host.Profile][]string) error {
-	return a.write(out, func(w io.Writer) error {
-		if out.format == "json" && len(profiles) == 1 {
-			return writeJSON(w, profiles[0])
-		} else if out.format == "json" {
-			return writeJSON(w, profiles)
-		}
-		for i, p := range profiles {
-			if i > 0 {
-				fmt.Fprintln(w, "---")
-			}
-			for _, comment := range comments[p] {
-				fmt.Fprintln(w, "#", safetext.Line(comment))
-			}
-			if _, err := w.Write(profile.Marshal(p)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// commented returns a profile as a YAML document under some comments.
+func commented(p *host.Profile, comments []string) (text string) {
+	for _, comment := range comments {
+		text += "# " + safetext.Line(comment) + "\n"
+	}
+	return text + string(profile.Marshal(p))
 }

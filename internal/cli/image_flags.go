@@ -37,6 +37,21 @@ func (f *imageFlags) add(cmd *cobra.Command) {
 	addLimitFlags(cmd, &o.Limits)
 }
 
+const limitSection = "Limits, which are far above real images"
+
+func addLimitFlags(cmd *cobra.Command, limits *inspect.Limits) {
+	*limits = inspect.DefaultLimits()
+	section(cmd, limitSection, func(flags *pflag.FlagSet) {
+		flags.Var(size{&limits.UnpackedBytes}, "max-unpacked", "the `SIZE` of all layers, unpacked")
+		flags.Var(positive{&limits.CompressionRatio}, "max-ratio", "a large layer unpacks to `N` times its size")
+		flags.Var(positive{&limits.Files}, "max-files", "`N` files in all layers")
+		flags.Var(positive{&limits.PathLength}, "max-path", "`N` bytes in a path")
+		flags.Var(positive{&limits.Symbols}, "max-symbols", "`N` symbols in one ELF file")
+		flags.Var(size{&limits.FactBytes}, "max-facts", "the `SIZE` in memory of what is kept of the image")
+		flags.Var(positive{&limits.IndexDepth}, "max-index-depth", "`N` indexes within one another")
+	})
+}
+
 // tidyTime is how long work that was told to stop has to remove its temporary files.
 const tidyTime = 2 * time.Second
 

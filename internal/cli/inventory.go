@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -66,10 +65,5 @@ func (a *app) inventory(cmd *cobra.Command, f *inventoryFlags, reference string)
 	if err != nil {
 		return err
 	}
-	return a.write(&f.output, func(w io.Writer) error {
-		if f.output.format == "json" {
-			return writeJSON(w, taken)
-		}
-		return taken.WriteText(w)
-	})
+	return a.show(&f.output, taken, taken.Text())
 }

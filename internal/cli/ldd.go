@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -53,12 +52,7 @@ It judges nothing, so the exit status is 0 even when a library is missing.`,
 			if err != nil {
 				return err
 			}
-			return app.write(&out, func(w io.Writer) error {
-				if out.format == "json" {
-					return writeJSON(w, result)
-				}
-				return result.WriteText(w, app.colour(&out))
-			})
+			return app.show(&out, result, result.Text(app.colour(&out)))
 		},
 	}
 	hosts.add(cmd)

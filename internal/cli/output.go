@@ -1,10 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -41,22 +42,37 @@ func (o *outputFlags) check() error {
 	return atomicfile.Check(o.file)
 }
 
-// write delivers all that render writes, or nothing.
-func (a *app) write(o *outputFlags, render func(io.Writer) error) error {
-	var out bytes.Buffer
-	if err := render(&out); err != nil {
-		return err
-	}
+// write delivers all of a text, or nothing.
+func (a *app) write(o *outputFlags, text string) error {
 	if !o.toStdout() {
-		return atomicfile.Write(o.file, out.Bytes())
+		return atomicfile.Write(o.file, []byte(text))
 	}
-	if _, err := a.env.Stdout.Write(out.Bytes()); err != nil {
+	if _, err := io.WriteString(a.env.Stdout, text); err != nil {
 		return fmt.Errorf("the output is incomplete: %w", err)
 	}
 	return nil
 }
 
-func writeJSON(w io.Writer, value any) error { return report.EncodeJSON(w, value) }
+// show writes value if the format is JSON, and otherwise text.
+func (a *app) show(o *outputFlags, value any, text string) error {
+	if o.format != "json" {
+		return a.write(o, text)
+	}
+	var out strings.Builder
+	if err := report.EncodeJSON(&out, value); err != nil {
+		return err
+	}
+	return a.write(o, out.String())
+}
+
+// columns aligns the cells of some lines, which tabs separate.
+func columns(lines string) string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, lines)
+	_ = table.Flush() // into memory
+	return out.String()
+}
 
 // colour follows no-color.org, and FORCE_COLOR for CI logs that show colour without being terminals.
 func (a *app) colour(o *outputFlags) bool {

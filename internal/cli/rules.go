@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -20,40 +19,25 @@ func newRulesCommand(app *app) *cobra.Command {
 		Short: "List the rules",
 		Args:  args(),
 		RunE: func(*cobra.Command, []string) error {
-			write := map[string]func(io.Writer) error{"text": writeRuleList, "json": writeRulesJSON, "markdown": writeRuleManual}
-			return app.write(&out, write[out.format])
+			type entry struct {
+				ID          string `json:"id"`
+				Summary     string `json:"summary"`
+				Explanation string `json:"explanation"`
+			}
+			if out.format == "markdown" {
+				return app.write(&out, ruleManual())
+			}
+			var entries []entry
+			var list strings.Builder
+			for _, rule := range rules.All() {
+				entries = append(entries, entry{rule.ID, rule.Summary, rule.Explanation})
+				fmt.Fprintf(&list, "%s\t%s\n", rule.ID, rule.Summary)
+			}
+			return app.show(&out, map[string][]entry{"rules": entries}, columns(list.String()))
 		},
 	}
 	out.add(cmd, "text", "json", "markdown")
 	return cmd
-}
-
-func writeRuleList(w io.Writer) error {
-	var out strings.Builder
-	width := 0
-	for _, rule := range rules.All() {
-		width = max(width, len(rule.ID))
-	}
-	for _, rule := range rules.All() {
-		fmt.Fprintf(&out, "%-*s  %s\n", width, rule.ID, rule.Summary)
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-func writeRulesJSON(w io.Writer) error {
-	type entry struct {
-		ID          string `json:"id"`
-		Summary     string `json:"summary"`
-		Explanation string `json:"explanation"`
-	}
-	var catalogue struct {
-		Rules []entry `json:"rules"`
-	}
-	for _, rule := range rules.All() {
-		catalogue.Rules = append(catalogue.Rules, entry{rule.ID, rule.Summary, rule.Explanation})
-	}
-	return writeJSON(w, catalogue)
 }
 
 const ruleManualOpening = `# Rules
@@ -69,7 +53,7 @@ a **warning** when it plausibly does, and a **note** when nothing is seen to rea
 
 var markdownProse = strings.NewReplacer("*", `\*`, "<", `\<`, "__", `\_\_`, "|", `\|`, "$", `\$`, "`", "\\`")
 
-func writeRuleManual(w io.Writer) error {
+func ruleManual() string {
 	var out strings.Builder
 	out.WriteString(ruleManualOpening)
 	for _, rule := range rules.All() {
@@ -78,8 +62,7 @@ func writeRuleManual(w io.Writer) error {
 	for _, rule := range rules.All() {
 		fmt.Fprintf(&out, "\n## %s\n\n%s\n", rule.ID, explanation(rule, markdownProse.Replace))
 	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return out.String()
 }
 
 // explanation wraps a rule's paragraphs. Indented ones are commands or quoted output, and stay as they are.
@@ -114,10 +97,7 @@ func newExplainCommand(app *app) *cobra.Command {
 				return fmt.Errorf("unknown rule %q; %s", given[0], suggest.Hint(given[0], ids))
 			}
 			rule := rules.All()[i]
-			return app.write(&outputFlags{}, func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "%s: %s\n\n%s\n", rule.ID, rule.Summary, explanation(rule, strings.Clone))
-				return err
-			})
+			return app.write(&outputFlags{}, fmt.Sprintf("%s: %s\n\n%s\n", rule.ID, rule.Summary, explanation(rule, strings.Clone)))
 		},
 	}
 }

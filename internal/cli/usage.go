@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -113,35 +112,4 @@ func valueError(flag *pflag.Flag, value string, err error) error {
 		return invalid.Unwrap()
 	}
 	return err
-}
-
-// A choice is a flag value that must be one of a few words.
-type choice struct {
-	value   *string
-	choices []string
-}
-
-func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return "string" }
-
-func (c choice) Set(text string) error {
-	word := strings.ToLower(strings.TrimSpace(text))
-	if !slices.Contains(c.choices, word) {
-		return fmt.Errorf("unknown value %q; %s", text, suggest.Hint(text, c.choices))
-	}
-	*c.value = word
-	return nil
-}
-
-func completeWith(cmd *cobra.Command, flag string, choices []string) {
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func orList(words []string) string {
-	last := len(words) - 1
-	if last == 0 {
-		return words[0]
-	}
-	return strings.Join(words[:last], ", ") + " or " + words[last]
 }

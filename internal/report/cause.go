@@ -119,30 +119,22 @@ func (t tally) String() string {
 	return cmp.Or(strings.Join(parts, ", "), "no errors or warnings")
 }
 
-// A gap is something that was not checked, and the hosts on which it was not.
-type gap struct {
-	text  string
-	hosts []string
-}
-
-// gaps returns what was not checked, each thing once.
+// gaps returns what was not checked, each thing once, with the hosts unless that is all of them.
 func (r *Report) gaps() []string {
-	var gaps []gap
+	var gaps []string
+	hosts := map[string][]string{}
 	for _, result := range r.Results {
 		for _, text := range result.NotChecked {
-			i := slices.IndexFunc(gaps, func(g gap) bool { return g.text == text })
-			if i < 0 {
-				i, gaps = len(gaps), append(gaps, gap{text: text})
+			if hosts[text] == nil {
+				gaps = append(gaps, text)
 			}
-			gaps[i].hosts = append(gaps[i].hosts, result.Host)
+			hosts[text] = append(hosts[text], result.Host)
 		}
 	}
-	lines := make([]string, len(gaps))
-	for i, g := range gaps {
-		lines[i] = g.text
-		if len(g.hosts) < len(r.Results) {
-			lines[i] += " (on " + Some(g.hosts) + ")"
+	for i, text := range gaps {
+		if len(hosts[text]) < len(r.Results) {
+			gaps[i] += " (on " + Some(hosts[text]) + ")"
 		}
 	}
-	return lines
+	return gaps
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/rules"
@@ -118,4 +120,21 @@ func EncodeJSON(w io.Writer, value any) error {
 	}
 	_, err := io.WriteString(w, escapeJSON(out.String()))
 	return err
+}
+
+// escapeJSON rewrites encoded JSON without changing its meaning. What it replaces can only stand inside a
+// string: characters that a terminal obeys, and the "##" that starts a CI runner's command.
+func escapeJSON(encoded string) string {
+	var out strings.Builder
+	out.Grow(len(encoded))
+	for _, r := range strings.ReplaceAll(encoded, "##", `#\u0023`) {
+		if r < 0x7f || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return strings.ReplaceAll(out.String(), `\u0023#`, `\u0023\u0023`)
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -99,14 +98,13 @@ func writeText(out *bytes.Buffer, r *Report, opts Options) error {
 	return nil
 }
 
-// WriteCauses writes findings as the text format does, each with its hosts.
-func WriteCauses(w io.Writer, causes []Cause, opts Options) error {
+// CausesText returns findings as the text format writes them, each with its hosts.
+func CausesText(causes []Cause, opts Options) string {
 	p := printer{&bytes.Buffer{}, opts}
 	for _, c := range causes {
 		p.cause(c, Some(c.Hosts))
 	}
-	_, err := w.Write(p.out.Bytes())
-	return err
+	return p.out.String()
 }
 
 func verdictStyle(verdict rules.Verdict) string {

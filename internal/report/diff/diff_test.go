@@ -55,13 +55,10 @@ func TestTextFromAnImageStaysText(t *testing.T) {
 	const hostile = "\n::error::\x1b[2J\n```\n"
 	d := Compare(side(hostile, rules.Finding{Fingerprint: "a", Severity: rules.Error, Message: hostile}), side(hostile))
 	d.Stacks = []Stack{{Components: []Component{{Name: hostile, New: &inventory.Component{Path: hostile}}}}}
-	var out strings.Builder
-	if err := d.WriteMarkdown(&out, report.Options{}); err != nil {
-		t.Fatal(err)
-	}
-	lines := strings.Split(out.String(), "\n")
-	if strings.Contains(out.String(), "\x1b") || lines[2] != "````text" || slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "::") }) {
-		t.Errorf("got\n%s", &out)
+	out := d.Markdown(report.Options{})
+	lines := strings.Split(out, "\n")
+	if strings.Contains(out, "\x1b") || lines[2] != "````text" || slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "::") }) {
+		t.Errorf("got\n%s", out)
 	}
 }
 

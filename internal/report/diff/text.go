@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ import (
 // longestValue shortens NVIDIA_REQUIRE_CUDA, which runs to thousands of characters.
 const longestValue = 40
 
-// WriteText writes the summary, and then what lies behind it.
-func (d *Diff) WriteText(w io.Writer, opts report.Options) error {
+// Text gives the summary, and then what lies behind it.
+func (d *Diff) Text(opts report.Options) string {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "%s  %s\n", strings.ToUpper(string(d.Verdict)), safetext.Line(d.Old+" -> "+d.New))
 	for _, row := range report.Wrap(d.Summary, opts.Width) {
@@ -33,10 +32,7 @@ func (d *Diff) WriteText(w io.Writer, opts report.Options) error {
 	}
 	safetext.WriteTable(&out, "Hosts", hosts)
 	if gained := d.causes(d.Gained, opts); len(gained) > 0 {
-		out.WriteString("\nFindings added\n")
-		if err := report.WriteCauses(&out, gained, opts); err != nil {
-			return err
-		}
+		out.WriteString("\nFindings added\n" + report.CausesText(gained, opts))
 	}
 	var mended [][]string
 	for _, c := range d.causes(d.Lost, opts) {
@@ -60,18 +56,12 @@ func (d *Diff) WriteText(w io.Writer, opts report.Options) error {
 		gaps = append(gaps, []string{"- " + text})
 	}
 	safetext.WriteTable(&out, "Not checked", gaps)
-	_, err := w.Write(out.Bytes())
-	return err
+	return out.String()
 }
 
-// WriteMarkdown writes the text form for a pull request, where a code block keeps it from being read as markup.
-func (d *Diff) WriteMarkdown(w io.Writer, opts report.Options) error {
-	var text strings.Builder
-	if err := d.WriteText(&text, report.Options{All: opts.All}); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintf(w, "## imgcheck diff\n\n%s", report.CodeBlock(strings.TrimSuffix(text.String(), "\n")))
-	return err
+// Markdown gives the text form for a pull request, where a code block keeps it from being read as markup.
+func (d *Diff) Markdown(opts report.Options) string {
+	return "## imgcheck diff\n\n" + report.CodeBlock(strings.TrimSuffix(d.Text(report.Options{All: opts.All}), "\n"))
 }
 
 func (d *Diff) causes(findings []Finding, opts report.Options) []report.Cause {

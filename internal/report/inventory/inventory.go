@@ -126,12 +126,7 @@ func isNative(f *facts.File, img *facts.Image) bool {
 
 func operatingSystem(tree *facts.Tree) string {
 	for _, name := range []string{"/etc/os-release", "/usr/lib/os-release"} {
-		f, err := tree.Stat(name)
-		if err != nil {
-			continue
-		}
-		text, _ := f.Text()
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.Lines(tree.ReadText(name)) {
 			if value, ok := strings.CutPrefix(line, "PRETTY_NAME="); ok {
 				return strings.Trim(value, "\"' \r\n")
 			}
@@ -144,11 +139,11 @@ func operatingSystem(tree *facts.Tree) string {
 // than its release, so the loader's own banner is asked.
 func libc(tree *facts.Tree) string {
 	for _, name := range tree.Glob("/lib*/ld-linux*.so.*") {
-		f, err := tree.Stat(name)
-		if err != nil || f.ELF() == nil {
+		loader := tree.FileAt(name).ELF()
+		if loader == nil {
 			continue
 		}
-		for _, text := range f.ELF().LoaderStrings {
+		for _, text := range loader.LoaderStrings {
 			if _, rest, ok := strings.Cut(text, "release version "); ok {
 				version, _, _ := strings.Cut(rest, "\n")
 				return "glibc " + strings.TrimRight(version, ".")

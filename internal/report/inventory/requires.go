@@ -80,9 +80,6 @@ func (inv *Inventory) requireSystem(objects []*facts.File) {
 	nodes := map[string]*highest{"GLIBC": &glibc, "GLIBCXX": &glibcxx}
 	for _, f := range objects {
 		object := f.ELF()
-		if object == nil {
-			continue // its facts were lost, which the image's Err reports
-		}
 		for _, need := range object.VersionNeeds {
 			family, number, _ := strings.Cut(need.Name, "_")
 			// The C library's parts need each other's newest nodes, whatever the application does.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -12,8 +11,8 @@ import (
 	"github.com/imgcheck/imgcheck/internal/base/safetext"
 )
 
-// WriteText writes the inventory for a person: the answer first, then the stack.
-func (inv *Inventory) WriteText(w io.Writer) error {
+// Text gives the inventory for a person: the answer first, then the stack.
+func (inv *Inventory) Text() string {
 	var out bytes.Buffer
 	heading := slices.DeleteFunc([]string{inv.Platform, inv.OS, inv.Libc}, func(s string) bool { return s == "" })
 	fmt.Fprintf(&out, "%s (%s)\n", safetext.Line(inv.Reference), safetext.Line(strings.Join(heading, ", ")))
@@ -25,8 +24,7 @@ func (inv *Inventory) WriteText(w io.Writer) error {
 		notChecked = append(notChecked, []string{text})
 	}
 	safetext.WriteTable(&out, "Not checked", notChecked)
-	_, err := w.Write(out.Bytes())
-	return err
+	return out.String()
 }
 
 func (r *Requires) rows() [][]string {

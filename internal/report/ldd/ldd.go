@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/gpu/vendors"
@@ -98,10 +99,8 @@ func locate(c *host.Container, cwd, name string) (string, error) {
 			candidates = append(candidates, path.Join("/", dir, name))
 		}
 	}
-	for _, at := range candidates {
-		if _, err := tree.Stat(at); err == nil {
-			return at, nil
-		}
+	if at := slices.IndexFunc(candidates, tree.Exists); at >= 0 {
+		return candidates[at], nil
 	}
 	if link, err := tree.Lstat(candidates[0]); err == nil {
 		return "", fmt.Errorf("%s is a link to %s, which leads to no file", name, link.Link)

@@ -86,10 +86,8 @@ undefined in /app/ext.so:
 	} {
 		r, err := Resolve(img, host.Any(), name, nil)
 		must(t, err)
-		var got strings.Builder
-		must(t, r.WriteText(&got, false))
-		if !strings.HasPrefix(got.String(), want) {
-			t.Errorf("got:\n%s\nwant it to start with:\n%s", &got, want)
+		if got := r.Text(false); !strings.HasPrefix(got, want) {
+			t.Errorf("got:\n%s\nwant it to start with:\n%s", got, want)
 		}
 	}
 }

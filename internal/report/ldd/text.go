@@ -2,16 +2,15 @@ package ldd
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/base/safetext"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
-// WriteText shows the result as a tree, each library beneath the file that
+// Text shows the result as a tree, each library beneath the file that
 // first asks for it, followed by whatever is wrong.
-func (r *Result) WriteText(w io.Writer, colour bool) error {
+func (r *Result) Text(colour bool) string {
 	p := &printer{colour: colour, needs: map[*ldso.Object][]Library{}}
 	for _, library := range r.Libraries {
 		p.needs[library.parent] = append(p.needs[library.parent], library)
@@ -41,8 +40,7 @@ func (r *Result) WriteText(w io.Writer, colour bool) error {
 	for _, note := range r.NotChecked {
 		p.line("\n", "", "not checked: "+note, faint)
 	}
-	_, err := io.WriteString(w, p.out.String())
-	return err
+	return p.out.String()
 }
 
 type printer struct {
