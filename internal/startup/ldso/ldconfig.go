@@ -127,8 +127,7 @@ func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []l
 		if !isLibraryName(c.name) {
 			continue
 		}
-		isLink := entry.Mode&fs.ModeSymlink != 0
-		if isLink {
+		if entry.IsLink() {
 			var err error
 			c.file, err = tree.Stat(entry.Path)
 			if err != nil {
@@ -145,7 +144,7 @@ func scanLibraries(tree *facts.Tree, machine elf.Machine, dir, hwcap string) []l
 		}
 		key := cmp.Or(o.Soname, c.name)
 		// A link counts under its own name if that is the soname, or the name for ld(1).
-		c.alias = isLink && (c.name == key || strings.HasSuffix(c.name, ".so") && strings.HasPrefix(key, c.name))
+		c.alias = entry.IsLink() && (c.name == key || strings.HasSuffix(c.name, ".so") && strings.HasPrefix(key, c.name))
 		if c.alias {
 			key = c.name
 		}
@@ -174,7 +173,7 @@ func linkSoname(tree *facts.Tree, at string, c candidate) {
 	if f, err := tree.Stat(at); err == nil && f.ELF() == c.file.ELF() {
 		return
 	}
-	if f, err := tree.Lstat(at); err == nil && f.Mode&fs.ModeSymlink == 0 {
+	if f, err := tree.Lstat(at); err == nil && !f.IsLink() {
 		return
 	}
 	tree.Add(facts.NewFile(at, fs.ModeSymlink|0o777, facts.Content{Link: c.name}))

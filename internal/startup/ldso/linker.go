@@ -163,7 +163,7 @@ func identifyLinker(tree *facts.Tree, name string, file *facts.File) *linker {
 }
 
 func guessSystemDirs(tree *facts.Tree, loader *facts.File, arch architecture) []string {
-	if _, err := tree.Stat("/lib/" + arch.multiarch + "/libc.so.6"); err == nil {
+	if tree.Exists("/lib/" + arch.multiarch + "/libc.so.6") {
 		return []string{"/lib/" + arch.multiarch, "/usr/lib/" + arch.multiarch, "/lib", "/usr/lib"}
 	}
 	dir := path.Dir(loader.Path)

@@ -13,13 +13,13 @@ import (
 // the processes and hosts of one image look each symbol up once.
 type Memo struct {
 	importers map[importerKey]*importer
-	absences  map[absenceKey][]elfscan.Import
+	undefined map[undefinedKey][]elfscan.Import
 	caches    map[cacheKey]cacheIndex
 }
 
 // NewMemo returns an empty Memo.
 func NewMemo() *Memo {
-	return &Memo{importers: map[importerKey]*importer{}, absences: map[absenceKey][]elfscan.Import{}, caches: map[cacheKey]cacheIndex{}}
+	return &Memo{importers: map[importerKey]*importer{}, undefined: map[undefinedKey][]elfscan.Import{}, caches: map[cacheKey]cacheIndex{}}
 }
 
 type importerKey struct {
@@ -100,7 +100,7 @@ func (k *importer) ask(library *elfscan.Object, imports []elfscan.Import, open [
 	return left == 0
 }
 
-type absenceKey struct {
+type undefinedKey struct {
 	importer, library *elfscan.Object
 	file              string
 }
@@ -108,15 +108,15 @@ type absenceKey struct {
 // absent returns the imports, weak or not, whose version comes from file and
 // that library, which was loaded under that name, does not define.
 func (m *Memo) absent(importer *elfscan.Object, file string, library *elfscan.Object) []elfscan.Import {
-	key := absenceKey{importer, library, file}
-	list, ok := m.absences[key]
+	key := undefinedKey{importer, library, file}
+	list, ok := m.undefined[key]
 	if !ok {
 		for _, imp := range importer.Imports {
 			if imp.File == file && !(Libc{}).Satisfies(library, imp) {
 				list = append(list, imp)
 			}
 		}
-		m.absences[key] = list
+		m.undefined[key] = list
 	}
 	return list
 }

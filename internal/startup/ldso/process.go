@@ -1,6 +1,7 @@
 package ldso
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -57,9 +58,7 @@ func (p *Process) Fork() *Process {
 // can be mapped stays mapped even if the call fails; see [Process.Undo].
 // With [NoLoad], a library that is not mapped gives no Root and no failure.
 func (p *Process) Dlopen(caller *Object, name string, mode Mode) *Load {
-	if caller == nil {
-		caller = p.main
-	}
+	caller = cmp.Or(caller, p.main)
 	l := &Load{mode: mode, dlopen: true}
 	if name == "" {
 		l.Root = p.main
@@ -115,8 +114,6 @@ func (p *Process) Undo(l *Load) {
 // Search returns the file that caller (nil: the program) would get for name if
 // nothing were mapped yet, or nil, and every place that the search covers.
 func (p *Process) Search(caller *Object, name string) (*Found, []SearchDir) {
-	if caller == nil {
-		caller = p.main
-	}
+	caller = cmp.Or(caller, p.main)
 	return p.search(caller, name).found, p.searchDirs(caller, name)
 }

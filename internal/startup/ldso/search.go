@@ -3,7 +3,6 @@ package ldso
 import (
 	"debug/elf"
 	"errors"
-	"io/fs"
 	"iter"
 	"slices"
 	"strings"
@@ -144,7 +143,7 @@ func (p *Process) try(r *searchResult, at, by string) error {
 	if err != nil {
 		return err
 	}
-	if link := file; link.Mode&fs.ModeSymlink != 0 {
+	if link := file; link.IsLink() {
 		file, err = p.sys.Tree.Stat(at)
 		if err != nil {
 			skip(link, SkipBrokenLink)

@@ -12,10 +12,7 @@ func (p *Process) check(l *Load, local []*Object, trace bool) {
 	if len(l.Added) == 0 {
 		return
 	}
-	scope := slices.Concat(p.global, local)
-	if l.mode&DeepBind != 0 && !p.linker.libc.Musl {
-		scope = slices.Concat(local, p.global)
-	}
+	scope := p.lookupOrder(l, local)
 	// A missing library might have defined anything, so nothing is undefined for sure.
 	complete := !slices.ContainsFunc(scope, func(o *Object) bool { return o.incomplete })
 	for _, o := range l.Added {
@@ -39,6 +36,14 @@ func (p *Process) check(l *Load, local []*Object, trace bool) {
 			}
 		}
 	}
+}
+
+// lookupOrder lists where the objects of a load look for symbols.
+func (p *Process) lookupOrder(l *Load, local []*Object) []*Object {
+	if l.mode&DeepBind != 0 && !p.linker.libc.Musl {
+		return slices.Concat(local, p.global)
+	}
+	return slices.Concat(p.global, local)
 }
 
 // checkVersions tests o's version needs, and returns those that a versioned library lacks.
@@ -165,17 +170,12 @@ func (p *Process) provides(library *Object, imp elfscan.Import) bool {
 // Binding returns the object that o's reference imp would bind to now, or nil.
 // A function that a load left unbound may have gained a definition since.
 func (p *Process) Binding(o *Object, imp elfscan.Import) *Object {
-	musl := p.linker.libc.Musl
 	ignore := func(*Object) {}
 	var local []*Object
 	if o.load.dlopen {
 		local = closure([]*Object{o.load.Root}, ignore)
 	}
-	scope := slices.Concat(p.global, local)
-	if o.load.mode&DeepBind != 0 && !musl {
-		scope = slices.Concat(local, p.global)
-	}
-	if definer := p.firstDefiner(scope, imp); definer != nil || musl || !o.load.dlopen {
+	if definer := p.firstDefiner(p.lookupOrder(o.load, local), imp); definer != nil || p.linker.libc.Musl || !o.load.dlopen {
 		return definer
 	}
 	// glibc adds the scope of every later dlopen that takes o in.

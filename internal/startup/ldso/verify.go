@@ -2,11 +2,9 @@ package ldso
 
 import (
 	"debug/elf"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
+	"github.com/imgcheck/imgcheck/internal/base/version"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
 
@@ -18,17 +16,13 @@ type fault struct {
 	tolerated bool
 }
 
-// headerSize is how much of a file the loader must be able to read at once.
-func (p *Process) headerSize() int64 {
-	if p.main.ELF.Class == elf.ELFCLASS32 {
-		return 52
-	}
-	return 64
-}
-
-// tooShort leaves out a host library that a profile describes, which has no size.
+// tooShort tells whether f cannot hold an ELF header. It leaves out a host library that a profile describes, which has no size.
 func (p *Process) tooShort(f *facts.File) bool {
-	return f.Size < p.headerSize() && (f.ELF() == nil || f.ELF().Damage != "")
+	headerSize := int64(64)
+	if p.main.ELF.Class == elf.ELFCLASS32 {
+		headerSize = 52
+	}
+	return f.Size < headerSize && (f.ELF() == nil || f.ELF().Damage != "")
 }
 
 // skipReason says why glibc's search passes over f. musl takes whatever opens.
@@ -202,9 +196,8 @@ func (p *Process) checkHost(l *Load, o *Object, static bool) {
 	libc := p.linker.libc
 	oldMusl := libc.Musl && libc.Version != "" && compareNames(libc.Version, "1.2.4") < 0
 	if o.ELF.PackedRelocations && oldMusl && !static {
-		_, notAlpine := p.sys.Tree.Stat("/etc/alpine-release")
 		detail := "it has packed relocations (DT_RELR), which musl " + libc.Version + " does not apply, so it crashes"
-		l.blame(o, fault{kind: BadObject, detail: detail, tolerated: libc.Version == "1.2.3" && notAlpine == nil})
+		l.blame(o, fault{kind: BadObject, detail: detail, tolerated: libc.Version == "1.2.3" && p.sys.Tree.Exists("/etc/alpine-release")})
 	}
 }
 
@@ -215,27 +208,7 @@ func (l *Load) blame(o *Object, f fault) {
 	})
 }
 
+// kernelOlderThan takes what the profile leaves out of the kernel's version to suffice.
 func (s *System) kernelOlderThan(needed string) bool {
-	if s.Kernel == "" || needed == "" {
-		return false
-	}
-	have, want := kernelNumbers(s.Kernel), kernelNumbers(needed)
-	return slices.Compare(have, want[:min(len(have), len(want))]) < 0 // what the profile leaves out is taken to suffice
-}
-
-// kernelNumbers reads the leading numbers of a release such as 5.15.0-91-generic.
-func kernelNumbers(release string) []int {
-	var numbers []int
-	for _, part := range strings.SplitN(release, ".", 3) {
-		rest := strings.TrimLeft(part, "0123456789")
-		n, err := strconv.Atoi(part[:len(part)-len(rest)])
-		if err != nil {
-			break
-		}
-		numbers = append(numbers, n)
-		if rest != "" {
-			break
-		}
-	}
-	return numbers
+	return needed != "" && version.Leading(s.Kernel).Before(version.Leading(needed))
 }

@@ -39,7 +39,7 @@ func (s status) or(other status) status {
 
 func (s status) and(other status) status { return s.negated().or(other.negated()).negated() }
 
-// A flow says which statements a state is skipping. A state that has exited is dropped.
+// A flow says which statements a branch is skipping. One that has exited is dropped.
 type flow uint8
 
 const (
@@ -164,13 +164,14 @@ func sameVariable(a, b expand.Variable) bool {
 }
 
 func (s *branch) equal(other *branch) bool {
-	return s.dir == other.dir && slices.Equal(s.pushed, other.pushed) && s.flow == other.flow && slices.Equal(s.args, other.args) && maps.EqualFunc(s.vars, other.vars, sameVariable)
+	sameFolders := s.dir == other.dir && slices.Equal(s.pushed, other.pushed)
+	return sameFolders && s.flow == other.flow && slices.Equal(s.args, other.args) && maps.EqualFunc(s.vars, other.vars, sameVariable)
 }
 
-// joined returns one state that stands for several: what they disagree on is unknown.
-func joined(states []*branch) *branch {
-	all := states[0].clone()
-	for _, s := range states[1:] {
+// joined returns one branch that stands for several: what they disagree on is unknown.
+func joined(branches []*branch) *branch {
+	all := branches[0].clone()
+	for _, s := range branches[1:] {
 		for _, vars := range []map[string]expand.Variable{s.vars, all.vars} {
 			for name := range vars {
 				if mine, theirs := all.vars[name], s.vars[name]; !sameVariable(mine, theirs) {
@@ -202,23 +203,23 @@ func commonEnd(a, b string) string {
 	})...), ":")
 }
 
-// bounded merges equal states and, when there are too many, first those that load alike and then all.
-func bounded(states []*branch) []*branch {
-	states = mergeWhere(states, (*branch).equal)
-	if len(states) > maxStates {
-		states = mergeWhere(states, func(a, b *branch) bool {
+// bounded merges equal branches and, when there are too many, first those that load alike and then all.
+func bounded(branches []*branch) []*branch {
+	branches = mergeWhere(branches, (*branch).equal)
+	if len(branches) > maxBranches {
+		branches = mergeWhere(branches, func(a, b *branch) bool {
 			return a.flow == b.flow && a.dir == b.dir && slices.Equal(a.args, b.args) && a.environment().LoadingKey() == b.environment().LoadingKey()
 		})
 	}
-	if len(states) > maxStates {
-		states = mergeWhere(states, func(a, b *branch) bool { return a.flow == b.flow })
+	if len(branches) > maxBranches {
+		branches = mergeWhere(branches, func(a, b *branch) bool { return a.flow == b.flow })
 	}
-	return states
+	return branches
 }
 
-func mergeWhere(states []*branch, alike func(a, b *branch) bool) []*branch {
+func mergeWhere(branches []*branch, alike func(a, b *branch) bool) []*branch {
 	var merged []*branch
-	for _, s := range states {
+	for _, s := range branches {
 		if at := slices.IndexFunc(merged, func(other *branch) bool { return alike(s, other) }); at >= 0 {
 			merged[at] = joined([]*branch{merged[at], s})
 		} else {
@@ -228,8 +229,8 @@ func mergeWhere(states []*branch, alike func(a, b *branch) bool) []*branch {
 	return merged
 }
 
-func partition(states []*branch, test func(*branch) bool) (yes, no []*branch) {
-	for _, s := range states {
+func partition(branches []*branch, test func(*branch) bool) (yes, no []*branch) {
+	for _, s := range branches {
 		if test(s) {
 			yes = append(yes, s)
 		} else {
@@ -239,9 +240,9 @@ func partition(states []*branch, test func(*branch) bool) (yes, no []*branch) {
 	return yes, no
 }
 
-// splitByStatus sorts states by their status. One whose status is not known goes both ways, and split says so.
-func splitByStatus(states []*branch) (yes, no []*branch, split bool) {
-	for _, s := range states {
+// splitByStatus sorts branches by their status. One whose status is not known goes both ways, and split says so.
+func splitByStatus(branches []*branch) (yes, no []*branch, split bool) {
+	for _, s := range branches {
 		switch {
 		case s.status == succeeded || !s.isRunning():
 			yes = append(yes, s)
@@ -256,27 +257,27 @@ func splitByStatus(states []*branch) (yes, no []*branch, split bool) {
 	return yes, no, len(yes) > 0 && len(no) > 0
 }
 
-func each(states []*branch, run func(*branch) []*branch) []*branch {
+func each(branches []*branch, run func(*branch) []*branch) []*branch {
 	var ends []*branch
-	for _, s := range states {
+	for _, s := range branches {
 		ends = append(ends, run(s)...)
 	}
 	return ends
 }
 
-func setStatus(states []*branch, to status) []*branch {
-	for _, s := range states {
+func setStatus(branches []*branch, to status) []*branch {
+	for _, s := range branches {
 		s.status = to
 	}
-	return states
+	return branches
 }
 
 // resume ends a jump at the statement that it was aimed at.
-func resume(states []*branch, jump flow) []*branch {
-	for _, s := range states {
+func resume(branches []*branch, jump flow) []*branch {
+	for _, s := range branches {
 		if s.flow == jump {
 			s.flow = flowing
 		}
 	}
-	return states
+	return branches
 }

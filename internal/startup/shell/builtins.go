@@ -28,7 +28,9 @@ func (sh *shell) builtin(at position, name string, args []string, s *branch) boo
 	case "cd":
 		sh.changeDir(at, args, s)
 	case "pushd":
-		if from := s.dir; sh.changeDir(at, args, s) {
+		from := s.dir
+		sh.changeDir(at, args, s)
+		if s.status == succeeded {
 			s.pushed = append([]string{from}, s.pushed[:min(len(s.pushed), maxTurns)]...)
 		}
 	case "popd":
@@ -82,8 +84,8 @@ func (sh *shell) builtin(at position, name string, args []string, s *branch) boo
 	return true
 }
 
-// changeDir runs cd, and tells whether the folder may have changed.
-func (sh *shell) changeDir(at position, args []string, s *branch) bool {
+// changeDir runs cd.
+func (sh *shell) changeDir(at position, args []string, s *branch) {
 	_, operands := state.SplitOptions(args, "")
 	target := append(operands, s.Get("HOME").String())[0]
 	if slices.Equal(args, []string{"-"}) {
@@ -93,11 +95,10 @@ func (sh *shell) changeDir(at position, args []string, s *branch) bool {
 	// Where the script would stop, it is followed on, so that the program which it then lacks is reported.
 	if goesOn := at.condition || !at.required && !s.errexit; goesOn && sh.unaryTest("-d", dir, s) == failed {
 		s.status = failed
-		return false
+		return
 	}
 	s.set("OLDPWD", s.dir)
 	s.dir, s.status = dir, succeeded
-	return true
 }
 
 func echo(args []string) string {

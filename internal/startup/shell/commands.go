@@ -27,14 +27,14 @@ func (sh *shell) commandIn(at position, s *branch, argv []string) state.Command 
 	return c
 }
 
-// call runs a simple command in each state. States that run the same words in different environments are variants.
-func (sh *shell) call(at position, c *syntax.CallExpr, states []*branch) []*branch {
-	argvs := make([][]string, len(states))
+// call runs a simple command in each branch. Branches that run the same words in different environments are variants.
+func (sh *shell) call(at position, c *syntax.CallExpr, branches []*branch) []*branch {
+	argvs := make([][]string, len(branches))
 	variants := map[string][]string{} // the words -> the environments
 	identify := func(i int) (words, surroundings string) {
-		return strings.Join(argvs[i], "\x00"), states[i].dir + "\x00" + states[i].environment().LoadingKey()
+		return strings.Join(argvs[i], "\x00"), branches[i].dir + "\x00" + branches[i].environment().LoadingKey()
 	}
-	for i, s := range states {
+	for i, s := range branches {
 		argvs[i] = sh.fields(at, c.Args, s)
 		if words, surroundings := identify(i); !slices.Contains(variants[words], surroundings) {
 			variants[words] = append(variants[words], surroundings)
@@ -42,11 +42,11 @@ func (sh *shell) call(at position, c *syntax.CallExpr, states []*branch) []*bran
 	}
 	outer, sites := sh.command.Variant, map[string]int{}
 	var ends []*branch
-	for i, s := range states {
+	for i, s := range branches {
 		if words, surroundings := identify(i); len(variants[words]) > 1 && outer.Of == 0 {
 			if sites[words] == 0 {
-				sh.sites++
-				sites[words] = sh.sites
+				sh.runner.sites++
+				sites[words] = sh.runner.sites
 			}
 			sh.command.Variant = graph.Variant{Site: sites[words], Index: slices.Index(variants[words], surroundings), Of: len(variants[words])}
 		}
@@ -188,10 +188,10 @@ func (sh *shell) external(at position, argv []string, s *branch) {
 	}
 	key := fmt.Sprint(c.Argv, c.Dir, surroundings, c.User, c.Variant, c.Reach, c.Fatal, c.Probing, c.Input, sh.Unmodelled, sh.Changes)
 	sh.SpendOn(key)
-	found, done := sh.ran[key]
+	found, done := sh.runner.ran[key]
 	if !done {
 		found = sh.Run(c)
-		sh.ran[key] = found
+		sh.runner.ran[key] = found
 	}
 	if found && !modelled {
 		sh.noteResults(c)

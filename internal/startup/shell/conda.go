@@ -68,8 +68,8 @@ func (sh *shell) activateConda(at position, argv []string, s *branch) bool {
 	if _, rest := state.SplitOptions(argv[2:], ""); len(rest) > 0 {
 		wanted = rest[0]
 	}
-	if prefix := sh.CondaPrefix(c, wanted); prefix != "" {
-		s.setEnvironment(sh.Activate(c, prefix))
+	if prefix := sh.runner.CondaPrefix(c, wanted); prefix != "" {
+		s.setEnvironment(sh.runner.Activate(c, prefix))
 	} else {
 		s.set("PATH", state.Unknown+":"+s.Get("PATH").String())
 		sh.lose(position{startup: at.startup}, "the activation of the conda environment "+wanted)

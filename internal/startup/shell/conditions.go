@@ -88,7 +88,7 @@ func (sh *shell) unaryTest(operator, operand string, s *branch) status {
 	}
 	name := s.absolute(operand)
 	file, err := sh.System.Tree.Stat(name)
-	if _, unfilled := sh.Graph.UnknownMount(name); unfilled || state.MadeAtRunTime(name) || !state.IsKnown(name) || err != nil && sh.MayBeMade(name) {
+	if sh.isUnknowable(name) || err != nil && sh.MayBeMade(name) {
 		return uncertain
 	}
 	switch operator {
@@ -107,6 +107,12 @@ func (sh *shell) unaryTest(operator, operand string, s *branch) status {
 		return statusOf(err == nil && file.IsLink())
 	}
 	return uncertain
+}
+
+// isUnknowable tells whether the image's files say nothing about a path.
+func (sh *shell) isUnknowable(name string) bool {
+	_, mounted := sh.Graph.UnknownMount(name)
+	return mounted || state.MadeAtRunTime(name) || !state.IsKnown(name)
 }
 
 func binaryTest(left, operator, right string) status {

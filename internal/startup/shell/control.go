@@ -9,28 +9,28 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
 
-func (sh *shell) binary(at position, c *syntax.BinaryCmd, states []*branch) []*branch {
+func (sh *shell) binary(at position, c *syntax.BinaryCmd, branches []*branch) []*branch {
 	left := at
 	if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
-		for _, s := range states {
+		for _, s := range branches {
 			left.last, left.output = false, &strings.Builder{}
 			sh.subshell(left, []*syntax.Stmt{c.X}, s)
 			at.input = left.output.String()
 			s.status = joined(sh.subshell(at, []*syntax.Stmt{c.Y}, s)).status
 		}
-		return states
+		return branches
 	}
 	if c.Op == syntax.OrStmt {
 		fatal := sh.exits(c.Y, true)
 		// "command || exit 1" does not put up with a failure; it only names it.
 		left.tested, left.last = at.tested || !fatal, at.last || fatal
 		left.condition, left.required = left.tested, fatal
-		yes, no, split := splitByStatus(sh.statement(left, c.X, states))
+		yes, no, split := splitByStatus(sh.statement(left, c.X, branches))
 		at.unsure = at.unsure || split
 		return append(yes, sh.statement(at, c.Y, no)...)
 	}
 	left.required = true
-	yes, no, split := splitByStatus(sh.statement(left, c.X, states))
+	yes, no, split := splitByStatus(sh.statement(left, c.X, branches))
 	at.unsure = at.unsure || split
 	return append(no, sh.statement(at, c.Y, yes)...)
 }
@@ -52,16 +52,16 @@ func (sh *shell) exits(statement *syntax.Stmt, calls bool) bool {
 	return false
 }
 
-func (sh *shell) test(at position, condition []*syntax.Stmt, states []*branch) (yes, no []*branch, split bool) {
+func (sh *shell) test(at position, condition []*syntax.Stmt, branches []*branch) (yes, no []*branch, split bool) {
 	at.tested, at.condition, at.last = true, true, false
-	return splitByStatus(sh.list(at, condition, states))
+	return splitByStatus(sh.list(at, condition, branches))
 }
 
-func (sh *shell) ifClause(at position, c *syntax.IfClause, states []*branch) []*branch {
+func (sh *shell) ifClause(at position, c *syntax.IfClause, branches []*branch) []*branch {
 	if len(c.Cond) == 0 { // an else
-		return sh.list(at, c.Then, states)
+		return sh.list(at, c.Then, branches)
 	}
-	yes, no, split := sh.test(at, c.Cond, states)
+	yes, no, split := sh.test(at, c.Cond, branches)
 	at.unsure = at.unsure || split
 	if c.Else == nil {
 		return append(sh.list(at, c.Then, yes), setStatus(no, succeeded)...)
@@ -96,23 +96,23 @@ func (sh *shell) forClause(at position, c *syntax.ForClause, s *branch) []*branc
 			items = sh.fields(at, loop.Items, s)
 		}
 	}
-	states := []*branch{s}
+	branches := []*branch{s}
 	for _, item := range items[:min(len(items), maxTurns)] {
-		for _, s := range states {
+		for _, s := range branches {
 			if s.isRunning() {
 				s.set(name, item)
 			}
 		}
-		states = resume(sh.list(at, c.Do, states), continuing)
+		branches = resume(sh.list(at, c.Do, branches), continuing)
 	}
-	return resume(states, breaking)
+	return resume(branches, breaking)
 }
 
 // whileClause turns for as long as the test is known to hold, as in a loop over the arguments, and once if it is not known.
-func (sh *shell) whileClause(at position, c *syntax.WhileClause, states []*branch) []*branch {
+func (sh *shell) whileClause(at position, c *syntax.WhileClause, branches []*branch) []*branch {
 	var ends []*branch
-	for turn := 0; turn < maxTurns && len(states) > 0; turn++ {
-		again, done, split := sh.test(at, c.Cond, states)
+	for turn := 0; turn < maxTurns && len(branches) > 0; turn++ {
+		again, done, split := sh.test(at, c.Cond, branches)
 		if c.Until {
 			again, done = done, again
 		}
@@ -123,11 +123,11 @@ func (sh *shell) whileClause(at position, c *syntax.WhileClause, states []*branc
 		at.unsure = at.unsure || split
 		running, paused := partition(resume(sh.list(at, c.Do, again), continuing), (*branch).isRunning)
 		ends = slices.Concat(ends, done, paused)
-		// A loop that some states have left, and others not, waits for something that is not known.
-		states = running
+		// A loop that some branches have left, and others not, waits for something that is not known.
+		branches = running
 		if split || turn > 0 && len(paused) > 0 || slices.EqualFunc(before, running, (*branch).equal) {
 			break
 		}
 	}
-	return resume(append(ends, states...), breaking)
+	return resume(append(ends, branches...), breaking)
 }

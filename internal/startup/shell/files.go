@@ -19,7 +19,7 @@ func (sh *shell) ldconfig(c state.Command, dirs []string) {
 	if c.User.ID > 0 {
 		return // it cannot write the cache
 	}
-	if slices.ContainsFunc(dirs, func(dir string) bool { return !state.IsKnown(dir) }) || sh.configLost {
+	if slices.ContainsFunc(dirs, func(dir string) bool { return !state.IsKnown(dir) }) || sh.runner.configLost {
 		sh.lose(position{}, "`ldconfig` in "+c.From.Caller())
 	}
 	const ldconfigCost = 200_000
@@ -47,9 +47,12 @@ func (sh *shell) link(c state.Command, tool string, operands []string, symbolic 
 		if !symbolic {
 			source = c.Absolute(source)
 		}
-		if _, err := sh.System.Tree.Stat(source); state.IsKnown(source+name) && (symbolic || err == nil) {
+		if state.IsKnown(source+name) && (symbolic || sh.System.Tree.Exists(source)) {
 			sh.Change(func(system *ldso.System) { sh.addLink(system.Tree, name, source, !symbolic) })
-		} else if sh.NoteMade(name); tool == "ln" || strings.Contains(source+name, ".so") {
+			continue
+		}
+		sh.NoteMade(name)
+		if tool == "ln" || strings.Contains(source+name, ".so") {
 			sh.lose(position{}, "`"+tool+"` in "+c.From.Caller())
 		}
 	}
@@ -137,7 +140,7 @@ func (sh *shell) write(name, text string, appending bool) {
 		sh.NoteMade(name)
 		return
 	}
-	sh.configLost = sh.configLost || !state.IsKnown(text)
+	sh.runner.configLost = sh.runner.configLost || !state.IsKnown(text)
 	if appending {
 		text = sh.System.Tree.ReadText(name) + text
 	}
@@ -158,7 +161,7 @@ func (sh *shell) noteResults(c state.Command) {
 		if _, value, joined := strings.Cut(argument, "="); joined {
 			argument = value
 		}
-		if _, err := sh.System.Tree.Stat(c.Absolute(argument)); err != nil && !strings.HasPrefix(argument, "-") {
+		if !sh.System.Tree.Exists(c.Absolute(argument)) && !strings.HasPrefix(argument, "-") {
 			sh.NoteMade(c.Absolute(argument))
 		}
 	}

@@ -45,7 +45,8 @@ var Provider = state.Provider{
 		if !program.File.IsELF() || !Is(program.Name()) {
 			return false
 		}
-		if k.StartOnce(c, program.Path).Process != nil {
+		process := k.StartOnce(c, program.Path)
+		if process.Process != nil {
 			For(k).RunShell(c)
 		}
 		return true
@@ -58,9 +59,10 @@ func Is(name string) bool {
 }
 
 // A shell follows one shell process. Where a test cannot be evaluated it takes both arms, so each
-// statement turns a list of possible states into another.
+// statement turns a list of possible branches into another.
 type shell struct {
-	*Runner
+	*state.Container
+	runner    *Runner
 	command   state.Command
 	functions map[string]*syntax.Stmt
 	// suspectOutput is set once some unknown text may hold settings for the loader.
@@ -84,13 +86,17 @@ type position struct {
 }
 
 const (
-	maxStates = 8
-	maxTurns  = 256
+	maxBranches = 8
+	maxTurns    = 256
 )
+
+func (r *Runner) newShell(c state.Command) *shell {
+	return &shell{Container: r.Container, runner: r, command: c, functions: maps.Clone(r.exported)}
+}
 
 // RunShell follows `sh -c text`, `sh script`, or a shell that waits for a person.
 func (r *Runner) RunShell(c state.Command) {
-	sh := &shell{Runner: r, command: c, functions: maps.Clone(r.exported)}
+	sh := r.newShell(c)
 	flags, args := "", c.Argv[1:]
 	for len(args) > 0 && len(args[0]) > 1 && strings.ContainsAny(args[0][:1], "-+") {
 		flag := args[0]
@@ -112,36 +118,36 @@ func (r *Runner) RunShell(c state.Command) {
 	}
 	start := newBranch(c)
 	start.errexit = strings.Contains(flags, "e")
-	states := []*branch{start}
+	branches := []*branch{start}
 	at := position{from: c.From, depth: c.Depth}
 	interactive := len(args) == 0 && c.Input == "" || strings.Contains(flags, "i")
 	if interactive {
 		start.set("PS1", "# ")
 	}
 	for _, file := range sh.startupFiles(path.Base(c.Argv[0]), strings.Contains(flags, "l"), interactive) {
-		states = sh.sourceQuietly(at, file, states)
+		branches = sh.sourceQuietly(at, file, branches)
 	}
 	at.last = true
 	switch {
 	case len(args) == 0 && c.Input != "":
-		sh.text(at, c.Input, states)
+		sh.text(at, c.Input, branches)
 	case len(args) == 0:
-		if c.Fatal && len(states) > 0 {
-			r.Idle, r.Latest.Env = true, states[0].environment()
+		if c.Fatal && len(branches) > 0 {
+			r.Idle, r.Latest.Env = true, branches[0].environment()
 		}
 	case strings.Contains(flags, "c"):
-		for _, s := range states {
+		for _, s := range branches {
 			s.args = args[1:]
 			if len(s.args) == 0 {
 				s.args = c.Argv[:1]
 			}
 		}
-		sh.text(at, args[0], states)
+		sh.text(at, args[0], branches)
 	default:
-		for _, s := range states {
+		for _, s := range branches {
 			s.args = args
 		}
-		sh.script(at, args[0], states)
+		sh.script(at, args[0], branches)
 	}
 }
 
@@ -162,71 +168,66 @@ func (sh *shell) startupFiles(name string, login, interactive bool) []string {
 
 // source returns a command's environment after some scripts that only set things up.
 func (r *Runner) source(c state.Command, files []string) environ.List {
-	sh := &shell{Runner: r, command: c, functions: maps.Clone(r.exported)}
-	states := []*branch{newBranch(c)}
+	sh := r.newShell(c)
+	branches := []*branch{newBranch(c)}
 	for _, file := range files {
-		states = sh.sourceQuietly(position{from: c.From, depth: c.Depth}, file, states)
+		branches = sh.sourceQuietly(position{from: c.From, depth: c.Depth}, file, branches)
 	}
-	if len(states) == 0 {
+	if len(branches) == 0 {
 		return c.Env
 	}
-	return joined(states).environment()
+	return joined(branches).environment()
 }
 
 // sourceQuietly reads a start-up file if it is there. The commands in it are not the application.
-func (sh *shell) sourceQuietly(at position, file string, states []*branch) []*branch {
+func (sh *shell) sourceQuietly(at position, file string, branches []*branch) []*branch {
 	if sh.System.Tree.ReadText(file) == "" {
-		return states
+		return branches
 	}
 	at.tested, at.startup, at.last = true, true, false
-	return resume(sh.script(at, file, states), returning)
+	return resume(sh.script(at, file, branches), returning)
 }
 
 // script runs a file in the current shell.
-func (sh *shell) script(at position, name string, states []*branch) []*branch {
-	if len(states) == 0 {
+func (sh *shell) script(at position, name string, branches []*branch) []*branch {
+	if len(branches) == 0 {
 		return nil
 	}
-	c := sh.commandIn(at, states[0], nil)
+	c := sh.commandIn(at, branches[0], nil)
 	full := c.Absolute(name)
 	file := sh.System.Tree.FileAt(full)
 	if file == nil && !strings.Contains(name, "/") {
 		for dir := range strings.SplitSeq(c.Env.Get("PATH"), ":") {
 			full = c.Absolute(dir + "/" + name)
-			if sh.System.Tree.FileAt(full) != nil {
-				file = sh.System.Tree.FileAt(full)
+			file = sh.System.Tree.FileAt(full)
+			if file != nil {
 				break
 			}
 		}
 	}
-	_, unfilled := sh.Graph.UnknownMount(full)
-	if file == nil && state.IsKnown(full) && !unfilled && !state.MadeAtRunTime(full) && !sh.MayBeMade(full) {
+	if file == nil && !sh.isUnknowable(full) && !sh.MayBeMade(full) {
 		sh.RefuseAbsent(c, graph.NotFound, name, []string{path.Dir(c.Absolute(name))})
 		sh.unknownFunctions = true // their absence is no second fault
-		return setStatus(states, failed)
+		return setStatus(branches, failed)
 	}
-	var text []byte
-	kept := false
-	if file != nil {
-		text, kept = file.Text()
-	}
+	text, kept := file.Text()
 	if !kept {
 		sh.lose(at, "the script "+name)
-		return setStatus(states, uncertain)
+		return setStatus(branches, uncertain)
 	}
 	at.from = at.from.Then(graph.Import, full)
-	outer := states[0].vars["BASH_SOURCE"]
-	for _, s := range states {
+	outer := branches[0].vars["BASH_SOURCE"]
+	for _, s := range branches {
 		s.setList("BASH_SOURCE", []string{full})
 	}
-	states = sh.text(at, string(text), states)
-	for _, s := range states {
+	branches = sh.text(at, string(text), branches)
+	for _, s := range branches {
 		s.vars["BASH_SOURCE"] = outer
 	}
-	return states
+	return branches
 }
 
-func (sh *shell) text(at position, source string, states []*branch) []*branch {
+func (sh *shell) text(at position, source string, branches []*branch) []*branch {
 	sh.Spend(len(source))
 	parser := syntax.NewParser(syntax.Variant(syntax.LangBash))
 	var statements []*syntax.Stmt
@@ -239,13 +240,13 @@ func (sh *shell) text(at position, source string, states []*branch) []*branch {
 		}
 		statements = append(statements, statement)
 	}
-	states = sh.list(at, statements, states)
+	branches = sh.list(at, statements, branches)
 	switch {
-	case broken == nil || !slices.ContainsFunc(states, (*branch).isRunning):
+	case broken == nil || !slices.ContainsFunc(branches, (*branch).isRunning):
 	case mayCure.MatchString(source):
 		sh.lose(at, "the rest of "+at.from.Caller())
 	default:
 		sh.skip(at, "the rest of "+at.from.Caller())
 	}
-	return states
+	return branches
 }

@@ -49,8 +49,8 @@ func (sh *shell) noteOutput(c state.Command) {
 	}
 	for _, source := range sources {
 		at := c.Absolute(source)
-		_, unfilled := sh.Graph.UnknownMount(at)
-		text, kept := []byte(source), state.IsKnown(source) && !state.MadeAtRunTime(at) && (!unfilled || !strings.Contains(source, "/"))
+		_, mounted := sh.Graph.UnknownMount(at)
+		text, kept := []byte(source), state.IsKnown(source) && !state.MadeAtRunTime(at) && (!mounted || !strings.Contains(source, "/"))
 		if file := sh.System.Tree.FileAt(at); file != nil {
 			text, kept = file.Text()
 		}

@@ -144,7 +144,7 @@ func (sh *shell) declare(at position, c *syntax.DeclClause, s *branch) {
 		var names []string
 		if a.Name != nil && functions {
 			if body := sh.functions[a.Name.Value]; body != nil && exported {
-				sh.exported[a.Name.Value] = body
+				sh.runner.exported[a.Name.Value] = body
 			}
 		} else if a.Name != nil {
 			if _, hidden := s.shadowed[a.Name.Value]; local && s.shadowed != nil && !hidden {

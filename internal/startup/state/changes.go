@@ -31,7 +31,8 @@ func (k *Container) NoteFetched() { k.fetched = true }
 // MayBeMade tells whether a start-up script may have put something at a path that the image lacks.
 func (k *Container) MayBeMade(name string) bool {
 	k.Spend(len(k.made))
-	return k.fetched || k.Unmodelled.Install != "" || slices.ContainsFunc(k.made, func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) })
+	overlaps := func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) }
+	return k.fetched || k.Unmodelled.Install != "" || slices.ContainsFunc(k.made, overlaps)
 }
 
 // installers are the commands that may add or replace files, with the subcommands that do.
@@ -53,7 +54,8 @@ func (k *Container) NoteInstaller(name string, args []string) bool {
 		}
 	}
 	at := slices.IndexFunc(args, func(arg string) bool { return slices.Contains(verbs, arg) })
-	if at < 0 || slices.Contains(args[:at], "run") || name == "uv" && args[at] == "pip" && !slices.Contains(args, "install") {
+	onlyAsksPip := at >= 0 && name == "uv" && args[at] == "pip" && !slices.Contains(args, "install")
+	if at < 0 || slices.Contains(args[:at], "run") || onlyAsksPip {
 		return false
 	}
 	k.Unmodelled.Install = "`" + name + " " + args[at] + "` at start-up"

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"debug/elf"
+	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/base/arch"
@@ -35,12 +36,8 @@ func IsLibrary(file *facts.File) bool {
 
 // MadeAtRunTime tells whether an image's files say nothing about a path.
 func MadeAtRunTime(name string) bool {
-	for _, dir := range []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/.dockerenv"} {
-		if facts.IsWithin(name, dir) {
-			return true
-		}
-	}
-	return false
+	dirs := []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/.dockerenv"}
+	return slices.ContainsFunc(dirs, func(dir string) bool { return facts.IsWithin(name, dir) })
 }
 
 // MachineName is what `uname -m` prints.

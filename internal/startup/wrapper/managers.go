@@ -81,7 +81,8 @@ func runInProject(k *state.Container, c state.Command, tool string, args []strin
 	if tool == "pixi" {
 		c.Probing = true // the word may be one of the project's tasks
 	}
-	if !k.Run(c.With(rest)) && c.Probing {
+	found := k.Run(c.With(rest))
+	if !found && c.Probing {
 		k.MarkIncomplete("pixi's task %s was not followed; name its program with --entry", rest[0])
 	}
 }

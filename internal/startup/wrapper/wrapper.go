@@ -22,8 +22,9 @@ func follow(k *state.Container, c state.Command, program state.Program) bool {
 	if !program.File.IsELF() || !wraps && !waits && !supervisors[name] {
 		return false
 	}
+	process := k.StartOnce(c, program.Path)
 	switch {
-	case k.StartOnce(c, program.Path).Process == nil:
+	case process.Process == nil: // the kernel refuses it
 	case wraps:
 		runWrapped(k, c, w)
 	case waits:
