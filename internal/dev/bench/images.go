@@ -6,15 +6,14 @@ import (
 	"archive/tar"
 	"bufio"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"log"
 	"os"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -22,11 +21,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/imgcheck/imgcheck/internal/image/inflate"
 )
 
 // splitAt is the unpacked size at which the many-layer copy starts a new layer.
@@ -74,7 +72,7 @@ func (b *bench) prepare(ctx context.Context, source, variant string) (*subject, 
 	if err != nil {
 		return nil, err
 	}
-	top, err := layerOf(map[string][]byte{"srv/settings.py": []byte("import os\n")})
+	top, err := crane.Layer(map[string][]byte{"srv/settings.py": []byte("import os\n")})
 	if err != nil {
 		return nil, err
 	}
@@ -115,112 +113,71 @@ func (b *bench) repack(ctx context.Context, original v1.Image, variant string) (
 	if err != nil {
 		return nil, err
 	}
-	r := repacker{dir: dir, zstd: variant == "zstd"}
+	var repacked []v1.Layer
 	for _, layer := range layers {
-		if err := r.copy(ctx, layer); err != nil {
+		parts, err := repackLayer(ctx, layer, dir, variant == "zstd")
+		if err != nil {
 			return nil, err
 		}
+		repacked = append(repacked, parts...)
 	}
 	config.RootFS.DiffIDs, config.History = nil, nil
 	base, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), config)
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(base, r.done...)
+	return mutate.AppendLayers(base, repacked...)
 }
 
-type repacker struct {
-	dir  string
-	zstd bool
-	done []v1.Layer
-}
-
-func (r *repacker) copy(ctx context.Context, layer v1.Layer) error {
-	compressed, err := layer.Compressed()
+// repackLayer writes a layer's files into dir: as one zstd layer, or as gzip layers of about splitAt bytes.
+func repackLayer(ctx context.Context, layer v1.Layer, dir string, asZstd bool) ([]v1.Layer, error) {
+	unpacked, err := layer.Uncompressed()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer compressed.Close()
-	unpacked, err := inflate.NewReader(compressed)
-	if err != nil {
-		return err
-	}
+	defer unpacked.Close()
+	var parts []v1.Layer
 	in := tar.NewReader(unpacked)
-	header, err := in.Next()
-	for err == nil && ctx.Err() == nil {
-		var out *layerFile
-		out, err = r.create()
+	header, readErr := in.Next()
+	for readErr == nil && ctx.Err() == nil {
+		part, err := writeLayer(dir, asZstd, func(out *tar.Writer) error {
+			for size := int64(0); readErr == nil && (asZstd || size < splitAt); header, readErr = in.Next() {
+				size += header.Size
+				if err := out.WriteHeader(header); err != nil {
+					return err
+				}
+				if _, err := io.Copy(out, in); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for size := int64(0); err == nil && (r.zstd || size < splitAt); header, err = in.Next() {
-			size += header.Size
-			if err := out.tar.WriteHeader(header); err != nil {
-				return err
-			}
-			if _, err := io.Copy(out.tar, in); err != nil {
-				return err
-			}
-		}
-		finished, finishErr := out.finish()
-		if finishErr != nil {
-			return finishErr
-		}
-		r.done = append(r.done, finished)
+		parts = append(parts, part)
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	if errors.Is(readErr, io.EOF) {
+		return parts, nil
 	}
-	return errors.Join(err, ctx.Err())
+	return nil, errors.Join(readErr, ctx.Err())
 }
 
-// layerFile is a layer that is written to disk, and hashed on the way.
-type layerFile struct {
-	file           *os.File
-	buffer         *bufio.Writer
-	compressor     io.WriteCloser
-	tar            *tar.Writer
-	digest, diffID hash.Hash
-	mediaType      types.MediaType
-}
-
-func (r *repacker) create() (*layerFile, error) {
-	file, err := os.CreateTemp(r.dir, "")
+// writeLayer keeps a layer in a file, since an image does not fit in memory.
+func writeLayer(dir string, asZstd bool, fill func(*tar.Writer) error) (v1.Layer, error) {
+	file, err := os.CreateTemp(dir, "")
 	if err != nil {
 		return nil, err
 	}
-	l := &layerFile{file: file, digest: sha256.New(), diffID: sha256.New(), mediaType: types.OCILayer}
-	l.buffer = bufio.NewWriterSize(io.MultiWriter(file, l.digest), 1<<20)
-	l.compressor = gzip.NewWriter(l.buffer)
-	if r.zstd {
-		l.mediaType = types.OCILayerZStd
-		l.compressor, err = zstd.NewWriter(l.buffer)
+	buffer, mediaType := bufio.NewWriterSize(file, 1<<20), types.OCILayer
+	var compressor io.WriteCloser = gzip.NewWriter(buffer)
+	if asZstd {
+		mediaType = types.OCILayerZStd
+		compressor, _ = zstd.NewWriter(buffer) // Only options can make it fail.
 	}
-	l.tar = tar.NewWriter(io.MultiWriter(l.compressor, l.diffID))
-	return l, err
-}
-
-func (l *layerFile) finish() (v1.Layer, error) {
-	if err := errors.Join(l.tar.Close(), l.compressor.Close(), l.buffer.Flush(), l.file.Close()); err != nil {
+	archive := tar.NewWriter(compressor)
+	if err := errors.Join(fill(archive), archive.Close(), compressor.Close(), buffer.Flush(), file.Close()); err != nil {
 		return nil, err
 	}
-	l.tar, l.compressor, l.buffer = nil, nil, nil
-	return partial.CompressedToLayer(l)
-}
-
-func hashOf(h hash.Hash) v1.Hash {
-	return v1.Hash{Algorithm: "sha256", Hex: fmt.Sprintf("%x", h.Sum(nil))}
-}
-
-func (l *layerFile) Digest() (v1.Hash, error)            { return hashOf(l.digest), nil }
-func (l *layerFile) DiffID() (v1.Hash, error)            { return hashOf(l.diffID), nil } //nolint:unparam // partial.WithDiffID
-func (l *layerFile) MediaType() (types.MediaType, error) { return l.mediaType, nil }
-func (l *layerFile) Compressed() (io.ReadCloser, error)  { return os.Open(l.file.Name()) }
-
-func (l *layerFile) Size() (int64, error) {
-	info, err := os.Stat(l.file.Name())
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
+	return tarball.LayerFromFile(file.Name(), tarball.WithMediaType(mediaType))
 }

@@ -3,21 +3,15 @@
 package main
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/crane"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/imgcheck/imgcheck/internal/dev/testimage"
@@ -122,7 +116,7 @@ func withPackages(layers, filesEach int) (v1.Image, error) {
 			add(name+"-1.dist-info/METADATA", []byte("Name: "+name+"\nVersion: 1\n"))
 			files[site+name+"-1.dist-info/RECORD"] = record
 		}
-		layer, err := layerOf(files)
+		layer, err := crane.Layer(files)
 		if err != nil {
 			return nil, err
 		}
@@ -132,22 +126,4 @@ func withPackages(layers, filesEach int) (v1.Image, error) {
 		}
 	}
 	return image, nil
-}
-
-func layerOf(files map[string][]byte) (v1.Layer, error) {
-	var out bytes.Buffer
-	w := tar.NewWriter(&out)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(files[name]))}); err != nil {
-			return nil, err
-		}
-		if _, err := w.Write(files[name]); err != nil {
-			return nil, err
-		}
-	}
-	if err := w.Close(); err != nil {
-		return nil, err
-	}
-	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(out.Bytes())), nil }
-	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
 }

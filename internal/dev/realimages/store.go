@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/imgcheck/imgcheck/internal/base/atomicfile"
 )
 
 // A store is the folder that holds everything this tool makes:
@@ -192,8 +194,5 @@ func writeJSON[T any](name string, value T) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(name+".partial", data, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(name+".partial", name)
+	return atomicfile.Write(name, data)
 }
