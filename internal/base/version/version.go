@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -87,14 +88,7 @@ func (v Version) Before(w Version) bool { return v.compareFirst(min(v.Len(), w.L
 // Differs reports whether v and w certainly name different versions.
 func (v Version) Differs(w Version) bool { return v.Before(w) || w.Before(v) }
 
-func (v Version) compareFirst(n int, w Version) int {
-	for i := range n {
-		if c := cmp.Compare(v.parts[i], w.parts[i]); c != 0 {
-			return c
-		}
-	}
-	return 0
-}
+func (v Version) compareFirst(n int, w Version) int { return slices.Compare(v.parts[:n], w.parts[:n]) }
 
 // MarshalText returns the version as it was spelt.
 func (v Version) MarshalText() ([]byte, error) { return []byte(v.text), nil }

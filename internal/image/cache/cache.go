@@ -7,6 +7,7 @@ package cache
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -114,13 +115,8 @@ func (c Cache) Put(d digest.Digest, pack *layer.Pack) error {
 func (c Cache) encode(w io.Writer, d digest.Digest, pack *layer.Pack) error {
 	sum := crc32.New(castagnoli)
 	buffered := bufio.NewWriterSize(io.MultiWriter(w, sum), 256<<10)
-	if _, err := buffered.WriteString(c.header(d)); err != nil {
-		return err
-	}
-	if err := pack.Encode(buffered); err != nil {
-		return err
-	}
-	if err := buffered.Flush(); err != nil {
+	fmt.Fprint(buffered, c.header(d)) // Flush reports a failure.
+	if err := cmp.Or(pack.Encode(buffered), buffered.Flush()); err != nil {
 		return err
 	}
 	_, err := w.Write(sum.Sum(nil))

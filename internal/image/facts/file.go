@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"debug/elf"
 	"io/fs"
 	"path"
 	"strings"
@@ -144,7 +145,7 @@ func (f *File) IsELF() bool { return f.has(KindELF) }
 // ELF returns the facts of an ELF file, and nil for any other. Hard links share the pointer.
 func (f *File) ELF() *elfscan.Object { return f.load(KindELF).ELF }
 
-// Text returns the content, if it is of a kind that is kept. Of files that
+// Text returns the content, if f is not nil and is of a kind that is kept. Of files that
 // tend to hold secrets, such as .env, only the lines that affect loading are.
 func (f *File) Text() ([]byte, bool) {
 	return f.load(KindText).Text, f.has(KindText) || f.isEmpty()
@@ -172,4 +173,44 @@ func SameFile(a, b *File) bool {
 type Keep struct {
 	Patterns []string // of [path.Match], each for as many of a path's last elements as it has: "*.sh", "etc/profile.d/*"
 	Lines    string   // a regular expression that picks the lines to keep; "" for all
+}
+
+// ELFSummary is what a pass over every ELF file needs. It costs no decoding.
+type ELFSummary struct {
+	Machine    elf.Machine
+	Class      elf.Class
+	Type       elf.Type
+	Soname     string
+	Needed     []string
+	MinKernel  string
+	CPULevel   int
+	Program    bool // names an interpreter
+	GPUCode    bool // holds fat binaries
+	StaticCUDA bool // has the CUDA runtime linked in
+	PythonInit bool // exports PyInit_*
+	Damaged    bool
+}
+
+// Summary returns nil unless f is an ELF file.
+func (f *File) Summary() *ELFSummary {
+	if !f.IsELF() {
+		return nil
+	}
+	return f.inode.summary
+}
+
+// Summarize returns nil for nil.
+func Summarize(o *elfscan.Object) *ELFSummary {
+	if o == nil {
+		return nil
+	}
+	s := &ELFSummary{
+		Machine: o.Machine, Class: o.Class, Type: o.Type, Soname: o.Soname, Needed: o.Needed, MinKernel: o.MinKernel, CPULevel: o.CPULevel,
+		Program: o.Interpreter != "", GPUCode: len(o.FatBinaries) > 0, StaticCUDA: o.StaticCUDARuntime, Damaged: o.Damage != "",
+	}
+	for range o.ExportsWithPrefix("PyInit_") {
+		s.PythonInit = true
+		break
+	}
+	return s
 }

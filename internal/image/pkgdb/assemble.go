@@ -82,9 +82,8 @@ func Assemble(sources []Source) []Installed {
 			case dpkgStatus:
 				p.Manager = Dpkg
 				const info = "/var/lib/dpkg/info/"
-				if !p.takeFiles(byPath[info+r.Name+":"+r.Arch+".list"]) {
-					p.takeFiles(byPath[info+r.Name+".list"])
-				}
+				p.takeFiles(byPath[info+r.Name+".list"])
+				p.takeFiles(byPath[info+r.Name+":"+r.Arch+".list"]) // which counts, where there are both
 			case distrolessStatus:
 				p.Manager = Dpkg
 				p.takeFiles(byPath[s.Path+".md5sums"])
@@ -117,12 +116,10 @@ func (s Source) first() Record {
 	return s.Records[0]
 }
 
-func (p *Installed) takeFiles(list Source) bool {
-	if len(list.Records) == 0 {
-		return false
+func (p *Installed) takeFiles(list Source) {
+	if len(list.Records) > 0 {
+		p.Files, p.Layer = list.Records[0].Files, list.Layer
 	}
-	p.Files, p.Layer = list.first().Files, list.Layer
-	return true
 }
 
 // completePython adds what lies beside METADATA or PKG-INFO, and reports whether the package is installed.
@@ -143,13 +140,15 @@ func (p *Installed) completePython(byPath map[string]Source) bool {
 
 	inSite := strings.HasSuffix(p.Dir, "-packages")
 	switch {
-	case p.takeFiles(part("RECORD")):
+	case len(part("RECORD").Records) > 0:
+		p.takeFiles(part("RECORD"))
 		p.Base = p.Dir
 		// top_level.txt is setuptools' own, and often lists tests or C sources.
 		if names := importNames(p.Files); len(names) > 0 {
 			p.TopLevel = names
 		}
-	case p.takeFiles(part("installed-files.txt")):
+	case len(part("installed-files.txt").Records) > 0:
+		p.takeFiles(part("installed-files.txt"))
 		p.Base = info
 	case path.Base(info) == "EGG-INFO":
 		// Only `setup.py install` still makes eggs, and it builds them on the spot.
