@@ -117,7 +117,9 @@ var ecr = format{
 	name:    "ecr",
 	matches: func(r *request) bool { return r.text("source") == "aws.ecr" },
 	pushes: func(r *request) ([]Push, error) {
-		if r.text("detail-type") != "ECR Image Action" {
+		// A replication is told in the account and region that it arrives in.
+		arrival, known := map[string]string{"ECR Image Action": "PUSH", "ECR Replication Action": "REPLICATE"}[r.text("detail-type")]
+		if !known {
 			return nil, nil
 		}
 		var detail struct {
@@ -127,7 +129,7 @@ var ecr = format{
 			Tag        string `json:"image-tag"`
 			Digest     string `json:"image-digest"`
 		}
-		if err := json.Unmarshal(r.fields["detail"], &detail); err != nil || detail.Action != "PUSH" || detail.Result != "SUCCESS" {
+		if err := json.Unmarshal(r.fields["detail"], &detail); err != nil || detail.Action != arrival || detail.Result != "SUCCESS" {
 			return nil, err
 		}
 		region := r.text("region")

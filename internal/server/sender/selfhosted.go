@@ -129,7 +129,8 @@ var artifactory = format{
 	name:    "artifactory",
 	matches: func(r *request) bool { return r.has("domain", "event_type") },
 	pushes: func(r *request) ([]Push, error) {
-		if r.text("domain") != "docker" || r.text("event_type") != "pushed" {
+		arrived := r.text("event_type") == "pushed" || r.text("event_type") == "promoted"
+		if r.text("domain") != "docker" || !arrived {
 			return nil, nil
 		}
 		var data struct {
