@@ -65,6 +65,7 @@ func StartBrowser(tb testing.TB) *Browser {
 type result struct {
 	TargetID, SessionID string
 	Data                []byte
+	Cookies             []struct{ Name, Value string }
 	Result              struct{ Value string }
 }
 
@@ -138,6 +139,22 @@ func (b *Browser) AwaitText(want string) string {
 func (b *Browser) Emulate(width int, scheme string) {
 	b.call("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": 800, "deviceScaleFactor": 1, "mobile": false}`, width))
 	b.call("Emulation.setEmulatedMedia", fmt.Sprintf(`{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, scheme))
+}
+
+// PressTab moves the focus as the keyboard does.
+func (b *Browser) PressTab() {
+	for _, kind := range []string{"keyDown", "keyUp"} {
+		b.call("Input.dispatchKeyEvent", fmt.Sprintf(`{"type": %q, "key": "Tab", "code": "Tab", "windowsVirtualKeyCode": 9}`, kind))
+	}
+}
+
+// Cookies returns the Cookie header that the page is fetched with.
+func (b *Browser) Cookies() string {
+	var pairs []string
+	for _, cookie := range b.call("Network.getCookies", `{}`).Cookies {
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
+	}
+	return strings.Join(pairs, "; ")
 }
 
 // Screenshot returns a PNG of the window.

@@ -4,6 +4,8 @@ package servertest
 
 import (
 	"bytes"
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os/exec"
 	"sync"
@@ -71,15 +73,24 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
+var handedOut sync.Map
+
 // FreeAddress returns a loopback address that nothing listens on, for a program that must be told its port.
+// The port is below those that the kernel hands out, one of which another test could get before the program starts.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
+	for range 100 {
+		address := fmt.Sprint("127.0.0.1:", 12000+rand.IntN(20000))
+		if _, taken := handedOut.LoadOrStore(address, true); taken {
+			continue
+		}
+		if listener, err := net.Listen("tcp", address); err == nil {
+			listener.Close()
+			return address
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	tb.Fatal("found no free port")
+	return ""
 }
 
 // patience only bounds a test that is failing, so it allows for a very busy machine.
