@@ -24,7 +24,7 @@ import (
 )
 
 const serveHelp = `Take registries' push notifications at /webhook, check each image against the hosts, keep the reports,
-and show them in a browser and through a JSON API. When the host profiles change, stored images are checked again.
+and show them in a browser and through a JSON API. When the host profiles or imgcheck change, stored images are checked again.
 
 Give secrets in the environment, where other users cannot see them: IMGCHECK_TOKEN, IMGCHECK_DATABASE, IMGCHECK_SLACK.`
 
@@ -100,7 +100,7 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 		flags.StringArrayVar(&f.notify, "notify", nil, "post JSON to `URL` when an image fails or cannot be checked; repeatable")
 		flags.StringArrayVar(&f.slack, "slack", nil, "the same for Slack's incoming webhook at `URL`; repeatable")
 		flags.StringVar(&f.notifySecret, "notify-secret", "", "sign what --notify posts with `SECRET`")
-		flags.BoolVar(&q.NotifyRechecks, "notify-rechecks", false, "also tell of failures that a change of profiles brings out")
+		flags.BoolVar(&q.NotifyRechecks, "notify-rechecks", false, "also tell of failures that a change of profiles, an expired ignore or an upgrade brings out")
 		flags.StringVar(&q.PublicURL, "public-url", "", "the `URL` at which people reach the service, for links")
 		flags.BoolVar(&q.Attach, "attach", false, "attach each report to its image, as an OCI referrer")
 	})

@@ -88,12 +88,18 @@ func TestEventsThatArriveTogetherAreAllKept(t *testing.T) {
 	if len(s.finished("").References) != tags {
 		t.Errorf("the check is %+v", s.finished(""))
 	}
+	// Each of the tags lists only a few of the others.
+	for _, image := range s.images("") {
+		if names := image.Check.References; len(names) > 10 || image.Check.Reference != image.Reference || !slices.Contains(names, image.Reference) {
+			t.Fatalf("%s has the check %+v", image.Reference, image.Check)
+		}
+	}
 }
 
 func TestARepeatedEventIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	m := startMemoryRegistry(t)
-	m.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool { hang(w, r); return true }))
+	m.answerAll(hang)
 	s := newService(t, "--registry", m.host).start()
 	for _, id := range []string{"1", "1", "2", "1", "", ""} {
 		s.notify(strings.Replace(event(m.host, "app", "v1", ""), `"action"`, `"id": "`+id+`", "action"`, 1))

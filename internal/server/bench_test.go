@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
 	"github.com/imgcheck/imgcheck/internal/dev/servertest"
 )
@@ -58,5 +62,43 @@ func BenchmarkWebhook(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkLists shows what a list costs with 3,000 tags on 11 hosts, when they name one image and when each names its own.
+func BenchmarkLists(b *testing.B) {
+	const tags = 3000
+	for _, images := range []int{1, tags} {
+		m := startMemoryRegistry(b)
+		s := newService(b, "--registry", m.host, "--reload-every", "1h")
+		for i := range 9 {
+			s.write(fmt.Sprintf("hosts/%d.yaml", i), fmt.Sprintf("{name: host-%d, gpus: [T4], driver: 580}", i))
+		}
+		s.start()
+		base, digest := needsDriver("app").V1(), ""
+		for i := range tags {
+			if i < images {
+				digest = push(b, m.host, "app", "", mutate.Annotations(base, map[string]string{"n": fmt.Sprint(i)}).(v1.Image))
+			}
+			s.notify(event(m.host, "app", fmt.Sprint("v", i), digest))
+			if i%100 == 99 {
+				s.awaitFleet(fmt.Sprintf(`"fail":%d,"incomplete":0,"pending":0`, i+1))
+			}
+		}
+		for _, path := range []string{"/", "/grid", "/grid?host=t4&verdict=fail", "/api/v1/images"} {
+			b.Run(fmt.Sprintf("images=%d%s", images, path), func(b *testing.B) {
+				var took []time.Duration
+				for b.Loop() {
+					began := time.Now()
+					response := must(client.Get(strings.Replace(s.url, "//", "//any:"+token+"@", 1) + path))
+					if _, err := io.Copy(io.Discard, response.Body); errors.Join(err, response.Body.Close()) != nil || response.StatusCode != http.StatusOK {
+						b.Fatalf("status %d: %v", response.StatusCode, err)
+					}
+					took = append(took, time.Since(began))
+				}
+				b.ReportMetric(slices.Min(took).Seconds()*1000, "ms-best")
+			})
+		}
+		s.Kill()
 	}
 }

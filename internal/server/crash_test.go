@@ -7,38 +7,41 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
 	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
 	"github.com/imgcheck/imgcheck/internal/dev/servertest"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/rules"
 )
 
-var fullTrial = flag.Bool("full-trial", false, "make TestNoPushIsLost push 500 images and kill 10 times, with the default lease")
+var fullTrial = flag.Bool("full-trial", false, "make TestNoPushIsLost push 2,000 images and kill 20 times, with the default lease")
 
-// TestNoPushIsLost pushes with skopeo to a real registry, and kills the service with SIGKILL along the way.
+// TestNoPushIsLost pushes to a real registry, and kills the service with SIGKILL along the way.
 func TestNoPushIsLost(t *testing.T) {
 	pushes, kills, lease := 12, 3, "2s"
 	if *fullTrial {
-		pushes, kills, lease = 500, 10, "30s"
+		pushes, kills, lease = 2000, 20, "30s"
 	}
 	onBothDatabases(t, func(t *testing.T, database ...string) {
 		host := servertest.FreeAddress(t)
 		want, ownLayers := map[string]rules.Verdict{}, map[string]bool{}
-		var commands []*exec.Cmd
+		var images []v1.Image
 		for i := range pushes {
-			image, verdict := healthy(fmt.Sprint(i)), rules.Pass
+			image, verdict := healthy(fmt.Sprint(i)).V1(), rules.Pass
 			if i%3 == 0 {
-				image, verdict = broken(fmt.Sprint(i)), rules.Fail
+				image, verdict = broken(fmt.Sprint(i)).V1(), rules.Fail
 			}
-			want[must(image.V1().Digest()).String()] = verdict
-			ownLayers[must(image.V1().Manifest()).Layers[1].Digest.String()] = true
-			commands = append(commands, skopeoPush(t, image, fmt.Sprintf("%s/ml/app%d:v%d", host, i%7, i)))
+			want[must(image.Digest()).String()] = verdict
+			ownLayers[must(image.Manifest()).Layers[1].Digest.String()] = true
+			images = append(images, image)
 		}
 
 		// The service pulls through a proxy that slows layers down, so that each kill finds checks running.
@@ -66,14 +69,17 @@ func TestNoPushIsLost(t *testing.T) {
 
 		var pushed atomic.Int64
 		go func() {
-			for _, cmd := range commands {
+			pusher := must(remote.NewPusher())
+			for i, image := range images {
+				err := pusher.Push(t.Context(), must(name.ParseReference(fmt.Sprintf("%s/ml/app%d:v%d", host, i%7, i))), image)
 				if t.Context().Err() != nil {
 					return
 				}
-				if output, err := cmd.CombinedOutput(); err != nil && t.Context().Err() == nil {
-					t.Errorf("%s: %v\n%s", cmd, err, output)
+				if err != nil {
+					t.Error(err)
 				}
 				pushed.Add(1)
+				time.Sleep(150 * time.Millisecond) // so that pushes go on while a replica is down
 			}
 		}()
 		awaitPushes := func(n int) {
@@ -100,7 +106,11 @@ func TestNoPushIsLost(t *testing.T) {
 		s := replicas[0]
 		for done := 0; done < pushes; {
 			before := done
-			s.Await(t, "more checks to be done", func() bool { done = len(s.checks("state=done&limit=1000")); return done > before })
+			s.Await(t, "more checks to be done", func() bool {
+				tally := decode[struct{ Pass, Fail int }](s.get("/api/v1/fleet"))
+				done = tally.Pass + tally.Fail
+				return done > before
+			})
 		}
 		settled := time.Since(lastKill)
 		s.drain()
@@ -113,6 +123,8 @@ func TestNoPushIsLost(t *testing.T) {
 			replicas[len(replicas)-1].get("/api/v1/checks/" + c.ID + "/report")
 			repeated += min(c.Attempts-1, 1)
 		}
+		failing := (pushes + 2) / 3
+		wantContains(t, s.get("/api/v1/fleet"), fmt.Sprintf(`"pass":%d,"fail":%d,"incomplete":0,"pending":0,"hosts":[{"name":"t4","pass":%[1]d,"fail":%[2]d},`, pushes-failing, failing))
 		if len(want) > 0 {
 			t.Errorf("lost: %v", want)
 		}

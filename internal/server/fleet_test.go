@@ -32,6 +32,7 @@ func TestChangedProfilesAreCheckedFromTheCache(t *testing.T) {
 		})
 		s.write("hosts/fleet.yaml", twoHosts+"---\n{name: t4-bare, arch: amd64, runtime: none}\n")
 		s.awaitFleet(`"pending":0,"hosts":[{"name":"t4","pass":2,"fail":0},{"name":"cpu","pass":1,"fail":0},{"name":"t4-bare","pass":1,"fail":1}]`)
+		s.drain()
 		if c := s.finished("host=t4-bare&verdict=fail"); !c.Recheck || c.Reference != m.host+"/ml/deep/train:v1" {
 			t.Errorf("the recheck is %+v", c)
 		}
@@ -79,7 +80,7 @@ func TestRechecksForgetDeletedImages(t *testing.T) {
 		m.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
 			deleted := strings.HasPrefix(r.URL.Path, "/v2/deleted/")
 			if deleted {
-				http.NotFound(w, r)
+				manifestUnknown(w)
 			}
 			return deleted
 		}))

@@ -283,6 +283,15 @@ func (m *memoryRegistry) onLayers(image v1.Image, handle http.HandlerFunc) {
 	}))
 }
 
+func manifestUnknown(w http.ResponseWriter) {
+	http.Error(w, `{"errors": [{"code": "MANIFEST_UNKNOWN"}]}`, http.StatusNotFound)
+}
+
+// answerAll makes one handler answer every request, until intercept is cleared.
+func (m *memoryRegistry) answerAll(handle http.HandlerFunc) {
+	m.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool { handle(w, r); return true }))
+}
+
 func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
 // push puts an image or index in a registry, under a tag or else its digest, and returns the digest.
@@ -352,6 +361,13 @@ func (s *service) drain() {
 		}
 		return calm > 4
 	})
+}
+
+func wantLacks(tb testing.TB, text, part string) {
+	tb.Helper()
+	if strings.Contains(text, part) {
+		tb.Errorf("want no %q in:\n%s", part, text)
+	}
 }
 
 func wantContains(tb testing.TB, text string, parts ...string) {

@@ -27,12 +27,11 @@ func newHandler(running context.Context, a *api.API, p *pages.Pages) http.Handle
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 		defer cancel()
-		switch {
-		case running.Err() != nil:
+		if running.Err() != nil {
 			http.Error(w, "stopping", http.StatusServiceUnavailable)
-		case a.Store.Ping(ctx) != nil:
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
-		default:
+		} else if err := a.Queue.Ready(ctx); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
 			fmt.Fprintln(w, "ok")
 		}
 	})

@@ -49,6 +49,9 @@ var checkID = regexp.MustCompile(`^/api/v1/checks/[^/]+`)
 func conforms(request *http.Request, answer *http.Response, body []byte) error {
 	d := openAPI()
 	path, method := checkID.ReplaceAllString(request.URL.Path, "/api/v1/checks/{id}"), strings.ToLower(request.Method)
+	if strings.HasPrefix(path, "/api/v1/images/") {
+		path = "/api/v1/images/{name}"
+	}
 	operation, described := d.Paths[path][method]
 	if !described {
 		if strings.HasPrefix(path, "/api/") {
@@ -63,7 +66,8 @@ func conforms(request *http.Request, answer *http.Response, body []byte) error {
 		r, pointer = d.Components.Responses[strings.TrimPrefix(r.Ref, "#/components/responses/")], r.Ref
 	}
 	mediaType, _, _ := mime.ParseMediaType(answer.Header.Get("Content-Type"))
-	if _, ok := r.Content[mediaType]; !ok {
+	_, known := operation.Responses[status]
+	if _, ok := r.Content[mediaType]; !ok && (!known || len(body) > 0) {
 		return fmt.Errorf("status %s with type %q is not described", status, mediaType)
 	}
 	if mediaType != "application/json" {
@@ -95,7 +99,7 @@ func TestEveryRouteIsGuardedAsDescribed(t *testing.T) {
 			}
 		}
 	}
-	for _, route := range []string{"GET /", "GET /grid", "GET /checks/1", "POST /checks", "POST /checks/1/rerun", "GET /api/v1/checks?token=" + token} {
+	for _, route := range []string{"GET /", "GET /grid", "GET /checks/1", "POST /checks", "POST /checks/1/rerun", "POST /images/remove", "GET /api/v1/checks?token=" + token} {
 		method, path, _ := strings.Cut(route, " ")
 		if status, _ := s.send(method, path, "", nil); status != http.StatusUnauthorized {
 			t.Errorf("%s without the token: status %d", route, status)

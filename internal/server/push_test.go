@@ -3,8 +3,10 @@ package server_test
 import (
 	"io"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -50,8 +52,10 @@ func TestPushToARealRegistry(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, database ...string) {
 		host, generic, slack := servertest.FreeAddress(t), startInbox(t), startInbox(t)
 		generic.refusals.Store(1)
-		s := newService(t, append(database, "--registry", host, "--attach", "--public-url", "https://imgcheck.example/",
-			"--notify", generic.url, "--notify-secret", "signing", "--slack", slack.url)...).start()
+		s := newService(t, append(database, "--registry", host, "--attach",
+			"--notify", generic.url, "--notify-secret", "signing", "--slack", slack.url)...)
+		s.args = append(s.args, "--public-url", s.url+"/")
+		s.start()
 		servertest.Registry{Address: host, Webhooks: []string{s.url + "/webhook"}, Token: token}.Start(t)
 
 		run(t, skopeoPush(t, needsDriver("a"), host+"/ml/train:v1"))
@@ -83,7 +87,11 @@ func TestPushToARealRegistry(t *testing.T) {
 		if told := decode[struct{ Check view.Check }](sent.body).Check; told.ID != c.ID || sent.header.Get("X-Hub-Signature-256") != "sha256="+auth.Sign("signing", []byte(sent.body)) {
 			t.Errorf("the notification is %+v", sent)
 		}
-		wantContains(t, decode[struct{ Text string }](slack.next(t).body).Text, "ml/train:v1 fails on 1 of 2 hosts", "libcuda.so.1", "<https://imgcheck.example/checks/"+c.ID+"|")
+		text := decode[struct{ Text string }](slack.next(t).body).Text
+		wantContains(t, text, "ml/train:v1 fails on 1 of 2 hosts", "libcuda.so.1")
+		for _, link := range []string{decode[struct{ URL string }](sent.body).URL, slackLink(text)} {
+			wantContains(t, s.get(strings.TrimPrefix(link, s.url)), `<h1><span class="badge fail">fail</span> `+c.Reference+"</h1>", "libcuda.so.1")
+		}
 
 		// Blobs, pulls and the attached reports all make events, and none may lead to more.
 		s.drain()
@@ -98,6 +106,10 @@ func TestPushToARealRegistry(t *testing.T) {
 		wantContains(t, s.get("/metrics"), `imgcheck_checks_total{outcome="fail"} 1`, `imgcheck_checks_total{outcome="pass"} 1`,
 			`imgcheck_deliveries_total{kind="notify",outcome="retried"} 1`, `imgcheck_webhook_requests_total{outcome="skipped",sender="distribution"}`)
 	})
+}
+
+func slackLink(text string) string {
+	return regexp.MustCompile(`<(http[^|]*)\|Open the report>`).FindStringSubmatch(text)[1]
 }
 
 func attachedReport(t *testing.T, reference string) report.Report {
@@ -120,7 +132,7 @@ func artifact(layerType types.MediaType) v1.Image {
 func index(images map[string]v1.Image) v1.ImageIndex {
 	add := []mutate.IndexAddendum{{Add: artifact("application/vnd.in-toto+json"), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "unknown", Architecture: "unknown"}}}}
 	for arch, image := range images {
-		add = append(add, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+		add = append(add, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: must(v1.ParsePlatform("linux/" + arch))}})
 	}
 	return mutate.AppendManifests(empty.Index, add...)
 }
@@ -163,6 +175,12 @@ func TestMultiPlatformPush(t *testing.T) {
 		t.Errorf("%d images, want only the two tags", len(images))
 	}
 
+	// Among variants, the check chooses for each host.
+	variants := s.announce(m, "app", "variants", index(map[string]v1.Image{"amd64": amd, "amd64/v3": healthy("v3").V1()}))
+	if c := s.finished("tag=variants"); c.Digest != variants || c.Verdict != rules.Pass {
+		t.Errorf("the check is %+v", c)
+	}
+
 	// A tag owes every host an image.
 	s.announce(m, "app", "arm", arm)
 	s.announce(m, "app", "arm-index", index(map[string]v1.Image{"arm64": arm}))
@@ -192,5 +210,13 @@ func TestSendersThatGiveOnlyATag(t *testing.T) {
 	s.send(http.MethodPost, "/webhook", gitea, http.Header{"X-Gitea-Event": {"package"}, "X-Gitea-Signature": {auth.Sign(token, []byte(gitea))}})
 	if c := s.finished("search=rc1"); c.Verdict != rules.Pass || !slices.Equal(c.References, []string{m.host + "/ml/app:RC1"}) {
 		t.Errorf("the tag that Gitea lowered has the check %+v", c)
+	}
+
+	form := url.Values{"payload": {gitea}}.Encode()
+	for signed, want := range map[string]int{gitea: http.StatusAccepted, form: http.StatusAccepted, "{}": http.StatusUnauthorized} {
+		header := http.Header{"X-Gitea-Event": {"package"}, "X-Gitea-Signature": {auth.Sign(token, []byte(signed))}}
+		if status, _ := s.send(http.MethodPost, "/webhook", form, header); status != want {
+			t.Errorf("a form with the signature of %s: status %d, want %d", signed, status, want)
+		}
 	}
 }

@@ -33,13 +33,20 @@ func (c *Config) watchFleet(ctx context.Context, q *queue.Queue, m *metrics.Metr
 				c.Log.Info("the profiles were read again", "hosts", len(f.Hosts))
 			}
 		}
+		problem := ""
 		if err == nil {
+			seen = f.ID
 			m.FleetValid.Set(1)
-			seen, lastProblem = f.ID, ""
-		} else if err.Error() != lastProblem && ctx.Err() == nil {
+		} else {
+			problem = err.Error()
 			m.FleetValid.Set(0)
-			lastProblem = err.Error()
-			c.Log.Error("keeping the old profiles", "error", err)
+		}
+		if problem != lastProblem && ctx.Err() == nil {
+			lastProblem = problem
+			q.SetProfileProblem(ctx, problem)
+			if err != nil {
+				c.Log.Error("keeping the old profiles", "error", err)
+			}
 		}
 	}
 }

@@ -72,6 +72,7 @@ func Run(ctx context.Context, c Config) error {
 	defer db.Close()
 
 	m := metrics.New()
+	c.Queue.Version, c.Guard.Sessions = release.String(), db
 	q, err := queue.New(db, client, m, c.Log, c.Queue)
 	if err != nil {
 		return err
@@ -80,9 +81,9 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	handler := newHandler(ctx,
-		&api.API{Store: db, Queue: q, Registries: client, Guard: &c.Guard, Metrics: m, Log: c.Log, MaxBody: c.MaxBody},
-		&pages.Pages{Store: db, Queue: q, Registries: client, Guard: &c.Guard, Log: c.Log})
+	p := &pages.Pages{Store: db, Queue: q, Registries: client, Guard: &c.Guard, Log: c.Log}
+	a := &api.API{Store: db, Queue: q, Registries: client, Guard: &c.Guard, Metrics: m, Log: c.Log, MaxBody: c.MaxBody, SignIn: p.AskForToken}
+	handler := newHandler(ctx, a, p)
 	c.Log.Info("listening", "url", c.url(listener.Addr()), "hosts", len(first.Hosts), "version", release.String())
 	group.Go(func() error { return q.Run(ctx) })
 	group.Go(func() error { return serve(ctx, listener, handler, c.Log) })

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,7 +106,23 @@ func TestDatabasesOpenWhole(t *testing.T) {
 			s := startService(t, home, "serve", restore(t, home), "--host", "fleet.yaml", "--match", "scratch/*=", "--lease", "1s", "--attempts", "2")
 			for _, section := range txtar.Parse(unzip(database + ".answers.gz")).Files {
 				_, answer := s.send(http.MethodGet, section.Name, "")
-				wantAll(t, section.Name, leaves(answer, false), leaves(section.Data, false))
+				// The release could head a check with a tag that had moved on. Any of its references will do.
+				want := slices.DeleteFunc(leaves(section.Data, false), func(leaf string) bool { return strings.HasPrefix(leaf, ".reference=") })
+				wantAll(t, section.Name, leaves(answer, false), want)
+			}
+			// Every name keeps its verdicts, as earlier ones: this imgcheck has not judged them.
+			for query, want := range map[string]string{
+				"repository=app/web": "pass pass pass", "repository=prod/web": "fail fail fail", "tag=v7&repository=ml/train": "pass fail pass",
+				"tag=stable": "pass fail pass", "repository=ml/multi": "pass pass pass", "repository=ml/untagged": "pass pass pass", "repository=ml/trian": "",
+			} {
+				_, answer := s.send(http.MethodGet, "/api/v1/images?"+query, "")
+				var earlier []string
+				for _, match := range regexp.MustCompile(`"earlier":"(\w+)"`).FindAllSubmatch(answer, -1) {
+					earlier = append(earlier, string(match[1]))
+				}
+				if strings.Join(earlier, " ") != want || bytes.Count(answer, []byte(`"pushed_at"`)) != 1 {
+					t.Errorf("%s: want one image with the earlier verdicts %q, got %s", query, want, answer)
+				}
 			}
 			// The jobs are taken up again. Their registry is no longer allowed, and that is how they end.
 			for _, tag := range []string{"running", "waiting"} {

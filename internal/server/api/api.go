@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/server/auth"
 	"github.com/imgcheck/imgcheck/internal/server/metrics"
@@ -27,6 +28,8 @@ type API struct {
 	Metrics    *metrics.Metrics
 	Log        *slog.Logger
 	MaxBody    int64
+	// SignIn answers a browser that follows a link to the API, such as a full report's, while it is signed out.
+	SignIn http.HandlerFunc
 }
 
 // Register adds the routes.
@@ -37,21 +40,31 @@ func (a *API) Register(mux *http.ServeMux) {
 		_, _ = w.Write(description)
 	})
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
-		"POST /api/v1/checks":            a.submit,
-		"GET /api/v1/checks":             a.listChecks,
-		"GET /api/v1/checks/{id}":        a.getCheck,
-		"GET /api/v1/checks/{id}/report": a.getReport,
-		"POST /api/v1/checks/{id}/rerun": a.rerun,
-		"GET /api/v1/images":             a.listImages,
-		"GET /api/v1/fleet":              a.getFleet,
+		"POST /api/v1/checks":             a.submit,
+		"GET /api/v1/checks":              a.listChecks,
+		"GET /api/v1/checks/{id}":         a.getCheck,
+		"GET /api/v1/checks/{id}/report":  a.getReport,
+		"POST /api/v1/checks/{id}/rerun":  a.rerun,
+		"GET /api/v1/images":              a.listImages,
+		"DELETE /api/v1/images/{name...}": a.removeImage,
+		"GET /api/v1/fleet":               a.getFleet,
 		"GET /api/": func(http.ResponseWriter, *http.Request) error {
 			return refusal{http.StatusNotFound, "no such route; see /api/v1/openapi.json"}
 		},
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if !a.Guard.Allows(r) {
-				a.fail(w, r, errUnauthorized)
-			} else if err := handle(w, r); err != nil {
+			allowed, err := a.Guard.Allows(r)
+			followsLink := r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html")
+			switch {
+			case err != nil:
+			case allowed:
+				err = handle(w, r)
+			case followsLink:
+				a.SignIn(w, r)
+			default:
+				err = errUnauthorized
+			}
+			if err != nil {
 				a.fail(w, r, err)
 			}
 		})

@@ -37,7 +37,7 @@ func (a *API) submit(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *API) rerun(w http.ResponseWriter, r *http.Request) error {
-	c, err := a.Queue.Rerun(r.Context(), r.PathValue("id"))
+	c, err := a.Queue.Rerun(r.Context(), r.PathValue("id"), r.URL.Query().Get("image"))
 	if err == nil {
 		accept(w, c)
 	}
@@ -49,8 +49,17 @@ func accept(w http.ResponseWriter, c *store.Check) {
 	writeJSON(w, http.StatusAccepted, view.NewCheck(c))
 }
 
-func (a *API) getCheck(w http.ResponseWriter, r *http.Request) error {
+// check returns the check of a request, under the name that it asks for.
+func (a *API) check(r *http.Request) (*store.Check, error) {
 	c, err := a.Store.Check(r.Context(), r.PathValue("id"))
+	if err == nil {
+		c.Prefer(store.Named(r.URL.Query().Get("image")))
+	}
+	return c, err
+}
+
+func (a *API) getCheck(w http.ResponseWriter, r *http.Request) error {
+	c, err := a.check(r)
 	if err == nil {
 		writeJSON(w, http.StatusOK, view.NewCheck(c))
 	}
@@ -67,18 +76,21 @@ func (a *API) getReport(w http.ResponseWriter, r *http.Request) error {
 			return refusal{http.StatusBadRequest, err.Error()}
 		}
 	}
-	c, err := a.Store.Check(r.Context(), r.PathValue("id"))
+	c, err := a.check(r)
 	switch {
 	case err != nil:
 		return err
 	case c.State == store.Failed:
 		return refusal{http.StatusConflict, "the check could not be completed: " + c.Error}
-	case c.State != store.Done:
+	case c.Verdict == "":
 		return refusal{http.StatusConflict, fmt.Sprintf("the check is still %s", c.State)}
 	}
 	found, err := a.Queue.Report(r.Context(), c)
 	if err != nil {
 		return err
+	}
+	if c.Superseded || !c.Pushes[0].Current {
+		found.Notices = append(found.Notices, "this is not the latest check of "+found.Reference+": the name, the profiles, the config or imgcheck have changed since")
 	}
 	w.Header().Set("Content-Type", format.ContentType())
 	return report.Write(w, found, format, report.Options{All: query.Get("all") == "true"})

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/imgcheck/imgcheck/internal/base/suggest"
 	"github.com/imgcheck/imgcheck/internal/server/store"
@@ -86,73 +85,6 @@ func (a *API) listChecks(w http.ResponseWriter, r *http.Request) error {
 	}
 	for _, c := range checks {
 		answer.Checks = append(answer.Checks, view.NewCheck(c))
-	}
-	writeJSON(w, http.StatusOK, answer)
-	return nil
-}
-
-type image struct {
-	Reference string     `json:"reference"`
-	Digest    string     `json:"digest"`
-	Sender    string     `json:"sender"`
-	PushedAt  time.Time  `json:"pushed_at"`
-	Check     view.Check `json:"check"`
-}
-
-func (a *API) listImages(w http.ResponseWriter, r *http.Request) error {
-	filter, limit, err := parseList(r, "offset")
-	if err != nil {
-		return err
-	}
-	offset, err := number(r.URL.Query(), "offset", 0, 0)
-	if err != nil {
-		return err
-	}
-	rows, err := a.Store.Images(r.Context(), filter, offset, limit+1)
-	if err != nil {
-		return err
-	}
-	answer := struct {
-		Images []image `json:"images"`
-		Next   *string `json:"next"`
-	}{Images: []image{}}
-	if len(rows) > limit {
-		rows = rows[:limit]
-		answer.Next = nextPage(r, "offset", strconv.Itoa(offset+limit))
-	}
-	for _, row := range rows {
-		row.Check.Prefer(row.Source(), row.Tag)
-		answer.Images = append(answer.Images, image{row.Name(), row.Digest, row.Sender, row.PushedAt, view.NewCheck(row.Check)})
-	}
-	writeJSON(w, http.StatusOK, answer)
-	return nil
-}
-
-type hostTally struct {
-	Name string `json:"name"`
-	Pass int    `json:"pass"`
-	Fail int    `json:"fail"`
-}
-
-func (a *API) getFleet(w http.ResponseWriter, r *http.Request) error {
-	f, err := a.Queue.Fleet(r.Context())
-	if err != nil {
-		return err
-	}
-	tally, err := a.Store.Tally(r.Context(), f.ID, store.Filter{})
-	if err != nil {
-		return err
-	}
-	answer := struct {
-		ID         string      `json:"id"`
-		Pass       int         `json:"pass"`
-		Fail       int         `json:"fail"`
-		Incomplete int         `json:"incomplete"`
-		Pending    int         `json:"pending"`
-		Hosts      []hostTally `json:"hosts"`
-	}{ID: f.ID, Pass: tally.Pass, Fail: tally.Fail, Incomplete: tally.Incomplete, Pending: tally.Pending}
-	for _, h := range f.Hosts {
-		answer.Hosts = append(answer.Hosts, hostTally{h.Name, tally.Hosts[h.Name].Pass, tally.Hosts[h.Name].Fail})
 	}
 	writeJSON(w, http.StatusOK, answer)
 	return nil

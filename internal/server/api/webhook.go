@@ -57,7 +57,8 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request) (receipt, error) {
 	if err != nil {
 		return answer, err
 	}
-	if !a.Guard.AllowsWebhook(r, body) {
+	// Of a form, GitHub signs the whole and Gitea the JSON inside.
+	if !a.Guard.AllowsWebhook(r, body, sender.Payload(body)) {
 		return answer, errUnauthorized
 	}
 	notification, err := sender.Parse(r.Header, body)

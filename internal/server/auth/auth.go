@@ -11,9 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // Guard holds the service's secrets. With no Token it lets in every request made to a loopback name.
@@ -21,26 +19,31 @@ type Guard struct {
 	Token        string
 	WebhookToken string
 	PubSub       *PubSub
+	Sessions     Sessions
 }
 
-// Allows reports whether a request may read reports and queue checks.
-func (g *Guard) Allows(r *http.Request) bool {
+// Allows reports whether a request may read reports and queue checks. An error means that it cannot tell.
+func (g *Guard) Allows(r *http.Request) (bool, error) {
 	if g.Token == "" {
 		// A web page can point a name of its own at 127.0.0.1, but cannot hide that name.
-		return IsLoopback(r.Host)
+		return IsLoopback(r.Host), nil
 	}
-	return authorizes(r, g.Token) || g.hasCookie(r)
+	if authorizes(r, g.Token) {
+		return true, nil
+	}
+	return g.signedIn(r)
 }
 
 // AllowsWebhook reports whether a notification proves itself in any of the ways that registries have.
-func (g *Guard) AllowsWebhook(r *http.Request, body []byte) bool {
+// A signature may be that of any of the texts in signed.
+func (g *Guard) AllowsWebhook(r *http.Request, signed ...[]byte) bool {
 	if g.Token == "" && g.WebhookToken == "" && g.PubSub == nil {
 		return IsLoopback(r.Host)
 	}
-	return proves(r, body, g.Token) || proves(r, body, g.WebhookToken) || (g.PubSub != nil && g.PubSub.signed(r))
+	return proves(r, signed, g.Token) || proves(r, signed, g.WebhookToken) || (g.PubSub != nil && g.PubSub.signed(r))
 }
 
-func proves(r *http.Request, body []byte, token string) bool {
+func proves(r *http.Request, signed [][]byte, token string) bool {
 	if token == "" {
 		return false
 	}
@@ -52,10 +55,12 @@ func proves(r *http.Request, body []byte, token string) bool {
 	if equal(r.Header.Get("X-Api-Key"), token) || equal(r.Header.Get("X-JFrog-Event-Auth"), token) {
 		return true
 	}
-	signature := Sign(token, body)
-	for _, header := range []string{"X-Hub-Signature-256", "X-Gitea-Signature", "X-Forgejo-Signature", "X-JFrog-Event-Auth"} {
-		if equal(strings.TrimPrefix(r.Header.Get(header), "sha256="), signature) {
-			return true
+	for _, text := range signed {
+		signature := Sign(token, text)
+		for _, header := range []string{"X-Hub-Signature-256", "X-Gitea-Signature", "X-Forgejo-Signature", "X-JFrog-Event-Auth"} {
+			if equal(strings.TrimPrefix(r.Header.Get(header), "sha256="), signature) {
+				return true
+			}
 		}
 	}
 	return false
@@ -97,45 +102,4 @@ func IsLoopback(host string) bool {
 	}
 	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
 	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
-}
-
-const (
-	cookieName     = "imgcheck"
-	cookieLifetime = 12 * time.Hour
-)
-
-// SignIn gives the browser a cookie if token is the right one. The cookie holds a signed
-// expiry time and not the token, so every replica accepts it and a new token ends it.
-func (g *Guard) SignIn(w http.ResponseWriter, r *http.Request, token string) bool {
-	if g.Token == "" || !equal(token, g.Token) {
-		return false
-	}
-	http.SetCookie(w, &http.Cookie{
-		Name: cookieName, Value: g.cookieValue(time.Now().Add(cookieLifetime).Unix()),
-		Path: "/", MaxAge: int(cookieLifetime.Seconds()), HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, // so that a link in a chat message opens signed in
-		Secure:   r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
-	})
-	return true
-}
-
-// SignOut removes the browser's cookie.
-func (g *Guard) SignOut(w http.ResponseWriter) {
-	http.SetCookie(w, &http.Cookie{Name: cookieName, Path: "/", MaxAge: -1})
-}
-
-func (g *Guard) cookieValue(expires int64) string {
-	text := strconv.FormatInt(expires, 10)
-	// The key differs from the token, with which registries sign bodies.
-	return text + "." + Sign("cookie:"+g.Token, []byte(text))
-}
-
-func (g *Guard) hasCookie(r *http.Request) bool {
-	cookie, err := r.Cookie(cookieName)
-	if err != nil {
-		return false
-	}
-	text, _, _ := strings.Cut(cookie.Value, ".")
-	expires, err := strconv.ParseInt(text, 10, 64)
-	return err == nil && time.Now().Unix() < expires && equal(cookie.Value, g.cookieValue(expires))
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
+
+	"github.com/imgcheck/imgcheck/internal/server/store"
 )
 
 func request(target, header, value string) *http.Request {
@@ -48,15 +50,15 @@ func TestWaysOfSendingTheToken(t *testing.T) {
 		r := request(c.target, c.header, c.value)
 		name := fmt.Sprintf("%s %s: %s", c.target, c.header, c.value)
 		guard := &Guard{Token: token}
-		if webhook, reports := guard.AllowsWebhook(r, body), guard.Allows(r); webhook != c.webhook || reports != c.reports {
+		if webhook, reports := guard.AllowsWebhook(r, body), allows(guard, r); webhook != c.webhook || reports != c.reports {
 			t.Errorf("%s: webhook %v, reports %v", name, webhook, reports)
 		}
 		guard = &Guard{Token: "other", WebhookToken: token}
-		if webhook, reports := guard.AllowsWebhook(r, body), guard.Allows(r); webhook != c.webhook || reports {
+		if webhook, reports := guard.AllowsWebhook(r, body), allows(guard, r); webhook != c.webhook || reports {
 			t.Errorf("%s, as the webhook's token: webhook %v, reports %v", name, webhook, reports)
 		}
 		guard = (&Guard{Token: "other"})
-		if guard.AllowsWebhook(r, body) || guard.Allows(r) {
+		if guard.AllowsWebhook(r, body) || allows(guard, r) {
 			t.Errorf("%s: let in with the wrong token", name)
 		}
 	}
@@ -72,14 +74,24 @@ func TestWithoutATokenOnlyLoopbackNamesAreServed(t *testing.T) {
 	} {
 		r := request("/", "", "")
 		r.Host = host
-		if guard := new(Guard); guard.Allows(r) != want || guard.AllowsWebhook(r, nil) != want {
+		if guard := new(Guard); allows(guard, r) != want || guard.AllowsWebhook(r, nil) != want {
 			t.Errorf("%s: want %v", host, want)
 		}
 	}
 }
 
+func allows(g *Guard, r *http.Request) bool {
+	allowed, err := g.Allows(r)
+	return allowed && err == nil
+}
+
 func TestCookie(t *testing.T) {
-	guard := &Guard{Token: "secret"}
+	db, err := store.OpenSQLite(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	guard := &Guard{Token: "secret", Sessions: db}
 	w := httptest.NewRecorder()
 	if guard.SignIn(w, request("/", "", ""), "wrong") || !guard.SignIn(w, request("/", "", ""), "secret") {
 		t.Fatal("SignIn does not tell the right token from a wrong one")
@@ -89,14 +101,18 @@ func TestCookie(t *testing.T) {
 		t.Fatal(err)
 	}
 	with := func(value string) *http.Request { return request("/", "Cookie", cookieName+"="+value) }
-	if !guard.Allows(with(cookie.Value)) {
+	if !allows(guard, with(cookie.Value)) {
 		t.Error("a fresh cookie is refused")
 	}
-	if (&Guard{Token: "rotated"}).Allows(with(cookie.Value)) {
+	if allows(&Guard{Token: "rotated", Sessions: guard.Sessions}, with(cookie.Value)) {
 		t.Error("the cookie outlives its token")
 	}
-	if guard.Allows(with("9"+cookie.Value)) || guard.Allows(with(guard.cookieValue(time.Now().Unix()-1))) {
+	if allows(guard, with("9"+cookie.Value)) || allows(guard, with(guard.cookieValue(session{"id", time.Now().Add(-time.Second)}))) {
 		t.Error("an altered or expired cookie is accepted")
+	}
+	other := guard.cookieValue(session{"other", time.Now().Add(cookieLifetime)})
+	if err := guard.SignOut(w, with(cookie.Value)); err != nil || allows(guard, with(cookie.Value)) || !allows(guard, with(other)) {
+		t.Errorf("signing out does not end that session alone: %v", err)
 	}
 }
 
@@ -122,8 +138,8 @@ func TestPubSub(t *testing.T) {
 		claims := fmt.Sprintf(`{"iss":"https://accounts.google.com","aud":%q,"email":%q,"email_verified":true,"exp":%d}`,
 			c.audience, c.email, time.Now().Add(c.life).Unix())
 		r := request("/", "Authorization", "Bearer "+oidctest.SignIDToken(key, "k", oidc.RS256, claims))
-		if got := guard.AllowsWebhook(r, nil); got != c.want || guard.Allows(r) {
-			t.Errorf("%s: webhook %v, reports %v", name, got, guard.Allows(r))
+		if got := guard.AllowsWebhook(r, nil); got != c.want || allows(guard, r) {
+			t.Errorf("%s: webhook %v, reports %v", name, got, allows(guard, r))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/internal/host/profile"
 	"github.com/imgcheck/imgcheck/internal/server/registries"
+	"github.com/imgcheck/imgcheck/internal/server/store"
 )
 
 const profiles = "{name: t4-535, arch: amd64, gpus: [T4], driver: 535}\n---\n{name: t4-580, arch: amd64, gpus: [T4], driver: 580}\n---\n{name: arm, arch: arm64}"
@@ -70,6 +71,22 @@ func TestKeysAreEqualForTheSameWork(t *testing.T) {
 	} {
 		if (c.key == want) != c.same {
 			t.Errorf("%s: want the same key: %t", name, c.same)
+		}
+	}
+}
+
+func TestAResultIsKeyedByItsOwnHostAndTheDeployment(t *testing.T) {
+	key := func(profiles, config string) store.Key {
+		f := newFleet(t, profiles, Policy{Config: []byte(config)})
+		return f.ResultKey(f.Hosts[0], "amd")
+	}
+	const t4 = "{name: t4-535, arch: amd64, gpus: [T4], driver: 535}"
+	if key(t4, "") != key(profiles, "") {
+		t.Error("other hosts change the key")
+	}
+	for config, same := range map[string]bool{"fail_on: warning": true, "env: {A: b}": false, "mounts: [/data]": false} {
+		if (key(t4, config).Deployment == key(t4, "").Deployment) != same {
+			t.Errorf("%s: want the same deployment: %t", config, same)
 		}
 	}
 }

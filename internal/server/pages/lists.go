@@ -3,12 +3,11 @@ package pages
 import (
 	"context"
 	"net/http"
-	"slices"
+	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/server/store"
-	"github.com/imgcheck/imgcheck/rules"
 )
 
 const pageSize = 50
@@ -21,7 +20,8 @@ type listing struct {
 	Status       string
 	Statuses     []string
 	Hosts        []string
-	Tally        *store.Tally
+	Tally        store.Tally
+	HostTallies  map[string]store.HostTally
 	Rows         []row
 	Newer, Older string
 }
@@ -37,29 +37,17 @@ func (l *listing) Columns() []string {
 	return l.Hosts
 }
 
-type row struct{ store.Row }
-
-// Failing returns the results of the hosts on which the image fails.
-func (r row) Failing() []*store.Result {
-	return slices.DeleteFunc(slices.Clone(r.Check.Results), func(result *store.Result) bool { return result.Verdict != rules.Fail })
-}
-
-// Headline is the first thing to know of the row.
-func (r row) Headline() string {
-	for _, result := range append(r.Failing(), r.Check.Results...) {
-		if result.Headline != "" {
-			return result.Headline
+// Only returns the address of the grid with the same names, narrowed to an outcome on a host.
+func (l *listing) Only(status, host string) string {
+	query := url.Values{}
+	for key, value := range map[string]string{
+		"verdict": status, "host": host, "search": l.Filter.Search, "repository": l.Filter.Repository, "tag": l.Filter.Tag, "digest": l.Filter.Digest,
+	} {
+		if value != "" {
+			query.Set(key, value)
 		}
 	}
-	return r.Check.Error
-}
-
-// On returns the result for a host, or nil.
-func (r row) On(host string) *store.Result {
-	if i := slices.IndexFunc(r.Check.Results, func(result *store.Result) bool { return result.Host == host }); i >= 0 {
-		return r.Check.Results[i]
-	}
-	return nil
+	return "/grid?" + query.Encode()
 }
 
 func (p *Pages) pushes(w http.ResponseWriter, r *http.Request) error {
@@ -70,38 +58,49 @@ func (p *Pages) grid(w http.ResponseWriter, r *http.Request) error {
 	return p.list(w, r, p.frame("Images on hosts", "grid"), p.Store.Images)
 }
 
-func (p *Pages) list(w http.ResponseWriter, r *http.Request, f frame, find func(context.Context, store.Filter, int, int) ([]store.Row, error)) error {
-	query := r.URL.Query()
-	f.Live = true
-	l := &listing{frame: f, Path: r.URL.Path, Statuses: []string{"fail", "pass", "incomplete", "running", "queued"}}
-	l.Filter = store.Filter{
+func filterOf(query url.Values) store.Filter {
+	f := store.Filter{
 		Search: strings.TrimSpace(query.Get("search")), Host: query.Get("host"),
 		Repository: query.Get("repository"), Tag: query.Get("tag"), Digest: query.Get("digest"),
 	}
-	// One menu offers verdicts and states alike.
-	l.Status = query.Get("verdict")
-	switch l.Status {
+	// One menu offers verdicts and gaps alike.
+	switch status := query.Get("verdict"); status {
 	case "pass", "fail":
-		l.Filter.Verdict = l.Status
-	case "incomplete":
-		l.Filter.State = string(store.Failed)
+		f.Verdict = status
+	case "pending", "incomplete":
+		f.Gap = store.Gap(status)
 	default:
-		l.Filter.State = l.Status
+		f.State = status
 	}
-	fleet, err := p.Queue.Fleet(r.Context())
+	return f
+}
+
+type finder func(ctx context.Context, now store.InForce, f store.Filter, offset, limit int) ([]*store.Row, error)
+
+func (p *Pages) list(w http.ResponseWriter, r *http.Request, f frame, find finder) error {
+	ctx, query := r.Context(), r.URL.Query()
+	l := &listing{frame: f, Path: r.URL.Path, Filter: filterOf(query), Status: query.Get("verdict"), Statuses: []string{"fail", "pass", "incomplete", "pending"}}
+	fleet, err := p.Queue.Fleet(ctx)
 	if err != nil {
 		return err
 	}
 	for _, h := range fleet.Hosts {
 		l.Hosts = append(l.Hosts, h.Name)
 	}
-	l.Tally, err = p.Store.Tally(r.Context(), fleet.ID, l.Filter)
+	l.Problems, err = p.Store.ProfileProblems(ctx)
+	if err != nil {
+		return err
+	}
+	l.Tally, err = p.Store.Tally(ctx, fleet.InForce, l.Filter)
+	if err == nil && f.Tab == "grid" {
+		l.HostTallies, err = p.Store.HostTallies(ctx, fleet.InForce, l.Filter)
+	}
 	if err != nil {
 		return err
 	}
 	number, _ := strconv.ParseInt(query.Get("page"), 10, 24)
 	page := max(int(number), 1)
-	rows, err := find(r.Context(), l.Filter, (page-1)*pageSize, pageSize+1)
+	rows, err := find(ctx, fleet.InForce, l.Filter, (page-1)*pageSize, pageSize+1)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ type loginPage struct {
 	Wrong bool
 }
 
-// askForToken answers a request that is not signed in. A link may carry the token, which is then swapped for a cookie.
-func (p *Pages) askForToken(w http.ResponseWriter, r *http.Request) {
+// AskForToken answers a request that is not signed in. A link may carry the token, which is then swapped for a cookie.
+func (p *Pages) AskForToken(w http.ResponseWriter, r *http.Request) {
 	if p.Guard.Token == "" {
 		p.say(w, http.StatusForbidden, "Without a token, the service answers only to localhost. Set IMGCHECK_TOKEN to use another name.")
 		return
@@ -31,6 +31,14 @@ func (p *Pages) askForToken(w http.ResponseWriter, r *http.Request) {
 func (p *Pages) login(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	p.signIn(w, r, r.PostFormValue("token"), r.PostFormValue("next"))
+}
+
+func (p *Pages) logout(w http.ResponseWriter, r *http.Request) {
+	if err := p.Guard.SignOut(w, r); err != nil {
+		p.fail(w, r, err)
+		return
+	}
+	http.Redirect(w, r, "/", http.StatusSeeOther)
 }
 
 func (p *Pages) signIn(w http.ResponseWriter, r *http.Request, token, next string) {

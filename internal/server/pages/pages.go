@@ -43,26 +43,30 @@ const (
 // Register adds the routes.
 func (p *Pages) Register(mux *http.ServeMux) {
 	p.templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"text": safetext.Line, "lines": safetext.Lines, "join": strings.Join, "short": shortDigest, "age": age, "status": statusOf,
+		"text": safetext.Line, "lines": safetext.Lines, "join": strings.Join, "short": shortDigest, "age": age, "status": statusOf, "page": store.Page, "first20": first20[string],
 	}).ParseFS(files, "templates/*.html"))
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	mux.HandleFunc("POST /login", p.login)
-	mux.HandleFunc("POST /logout", func(w http.ResponseWriter, r *http.Request) {
-		p.Guard.SignOut(w)
-		http.Redirect(w, r, "/", http.StatusSeeOther)
-	})
+	mux.HandleFunc("POST /logout", p.logout)
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                p.pushes,
 		"GET /grid":               p.grid,
 		"GET /checks/{id}":        p.check,
 		"POST /checks":            p.submit,
 		"POST /checks/{id}/rerun": p.rerun,
+		"POST /images/remove":     p.remove,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-			if !p.Guard.Allows(r) {
-				p.askForToken(w, r)
-			} else if err := handle(w, r); err != nil {
+			allowed, err := p.Guard.Allows(r)
+			switch {
+			case err != nil:
+			case allowed:
+				err = handle(w, r)
+			default:
+				p.AskForToken(w, r)
+			}
+			if err != nil {
 				p.fail(w, r, err)
 			}
 		})
@@ -71,10 +75,10 @@ func (p *Pages) Register(mux *http.ServeMux) {
 
 // frame is what every page has around it.
 type frame struct {
-	Title   string
-	Tab     string
-	SignOut bool
-	Live    bool // its content refreshes itself
+	Title    string
+	Tab      string
+	SignOut  bool
+	Problems []string // why newer profiles could not be read
 }
 
 func (p *Pages) frame(title, tab string) frame {
@@ -104,7 +108,7 @@ func (p *Pages) say(w http.ResponseWriter, status int, message string) {
 func (p *Pages) fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		p.say(w, http.StatusNotFound, "There is no such check. It may have expired.")
+		p.say(w, http.StatusNotFound, "There is no such check or image. It may have expired, or been removed.")
 	case errors.Is(err, queue.ErrFull):
 		p.say(w, http.StatusServiceUnavailable, "The queue is full. Try again later.")
 	case r.Context().Err() == nil:
@@ -134,7 +138,7 @@ func age(t time.Time) string {
 // statusOf is the one word for a check. It says "incomplete" for the state "failed", which is too like the verdict "fail".
 func statusOf(c *store.Check) string {
 	switch {
-	case c.State == store.Done:
+	case c.Verdict != "":
 		return string(c.Verdict)
 	case c.State == store.Failed:
 		return "incomplete"

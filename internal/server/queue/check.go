@@ -31,6 +31,9 @@ func (checkJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: c
 
 func (q *Queue) workCheck(ctx context.Context, job *river.Job[checkJob]) error {
 	id := job.Args.CheckID
+	if err := q.deferIfUnwanted(ctx, id); err != nil {
+		return err
+	}
 	if job.Attempt > q.opts.Attempts {
 		return q.retryOrFail(ctx, id, job.Attempt, q.interrupted())
 	}
@@ -70,6 +73,20 @@ func (q *Queue) workCheck(ctx context.Context, job *river.Job[checkJob]) error {
 	return nil
 }
 
+// deferIfUnwanted puts a check off, at no cost in attempts, if the fleet in force does not want it from this replica.
+// During a rollout only the version that results are keyed by may judge. A withdrawn recheck is soon deleted or wanted again.
+func (q *Queue) deferIfUnwanted(ctx context.Context, checkID string) error {
+	f, err := q.Fleet(ctx)
+	if err != nil {
+		return err
+	}
+	withdrawn, err := q.store.Withdrawn(ctx, checkID, f.ID)
+	if withdrawn || f.Imgcheck() != q.opts.Version {
+		return river.JobSnooze(3 * time.Second)
+	}
+	return err
+}
+
 // judge does what the command line does.
 func (q *Queue) judge(ctx context.Context, c *store.Check) (_ rules.Verdict, _ *store.Outcome, err error) {
 	defer func() {
@@ -105,7 +122,9 @@ func (q *Queue) judge(ctx context.Context, c *store.Check) (_ rules.Verdict, _ *
 	for i := range r.Results {
 		h, result := request.Hosts[i], &r.Results[i]
 		// A host for which an index has no image has no digest of its own. Its failure is that index's, not every such one's.
-		results[i] = summarise(result, h.Name, f.ResultKey(h, cmp.Or(result.Digest, c.Digest)))
+		digest := cmp.Or(result.Digest, c.Digest)
+		results[i] = summarise(result)
+		results[i].Host, results[i].Key, results[i].Topic = h.Name, f.ResultKey(h, digest), f.Topic(h, digest)
 	}
 	outcome, err := store.NewOutcome(r.Verdict, results, encoded.Bytes())
 	return r.Verdict, outcome, err
@@ -130,8 +149,8 @@ func runOnAnyCopy(ctx context.Context, request check.Request, c *store.Check) (r
 	return r, err
 }
 
-func summarise(r *rules.Result, host, key string) *store.Result {
-	summary := &store.Result{Host: host, Key: key, Verdict: r.Verdict}
+func summarise(r *rules.Result) *store.Result {
+	summary := &store.Result{Verdict: r.Verdict}
 	for _, finding := range r.Findings {
 		switch {
 		case finding.Accepted != nil || finding.Severity == rules.Note:

@@ -99,14 +99,11 @@ func (q *Queue) link(c *store.Check) string {
 	if q.opts.PublicURL == "" {
 		return ""
 	}
-	return strings.TrimRight(q.opts.PublicURL, "/") + "/checks/" + c.ID
+	return strings.TrimRight(q.opts.PublicURL, "/") + store.Page(c.ID, c.Reference())
 }
 
 func (q *Queue) workAttach(ctx context.Context, job *river.Job[attachJob]) error {
 	return q.deliver(ctx, job.Kind, job.Attempt, job.Args.CheckID, func(c *store.Check) error {
-		if c.State != store.Done {
-			return nil // it is being run again, and will be attached then
-		}
 		r, err := q.Report(ctx, c)
 		if err != nil {
 			return err
@@ -143,7 +140,7 @@ func (q *Queue) deliver(ctx context.Context, kind string, attempt int, checkID s
 	return nil
 }
 
-// Report returns the report of a check that is done, under the check's best name.
+// Report returns the report of a check that has a verdict, under the check's best name.
 func (q *Queue) Report(ctx context.Context, c *store.Check) (*report.Report, error) {
 	data, err := q.store.Report(ctx, c.ID)
 	if err != nil {

@@ -43,7 +43,7 @@ func (q *Queue) Accept(ctx context.Context, events []Event) error {
 		jobs[i].Args = resolveJob{event, store.NewID(), received.Add(earlier[event.Name()])}
 		earlier[event.Name()] += time.Millisecond
 	}
-	if err := q.insertBatched(ctx, jobs); err != nil {
+	if err := q.noteWrite(q.insertBatched(ctx, jobs)); err != nil {
 		return err
 	}
 	for _, event := range events {
@@ -66,7 +66,7 @@ func (q *Queue) Submit(ctx context.Context, push sender.Push) (*store.Check, err
 	if err != nil {
 		id = job.CheckID
 		err = q.store.Update(ctx, func(tx *store.Tx) error {
-			if err := tx.AddPlaceholder(ctx, job.push()); err != nil {
+			if err := tx.AddPlaceholder(ctx, job.push(), true); err != nil {
 				return err
 			}
 			return q.insert(ctx, tx, job, pushPriority)
@@ -77,36 +77,9 @@ func (q *Queue) Submit(ctx context.Context, push sender.Push) (*store.Check, err
 	}
 	c, err := q.store.Check(ctx, id)
 	if err == nil {
-		c.Prefer(push.Repository, push.Tag)
+		c.Prefer(store.Named(push.Name()))
 	}
 	return c, err
-}
-
-// Rerun queues a finished check again, and returns it.
-func (q *Queue) Rerun(ctx context.Context, id string) (*store.Check, error) {
-	if err := q.checkRoom(ctx); err != nil {
-		return nil, err
-	}
-	defer q.length.Add(1)
-	err := q.store.Update(ctx, func(tx *store.Tx) error {
-		c, err := tx.Check(ctx, id)
-		if err != nil {
-			return err
-		}
-		if reopened, err := tx.Reopen(ctx, c.ID); err != nil || !reopened {
-			return err
-		}
-		if c.Key != "" {
-			return q.insert(ctx, tx, checkJob{CheckID: c.ID}, pushPriority)
-		}
-		p := c.Pushes[0]
-		push := sender.Push{Registry: p.Registry, Repository: p.Repository, Tag: p.Tag, Digest: p.Digest}
-		return q.insert(ctx, tx, resolveJob{Event{Push: push, Sender: apiSender}, c.ID, p.PushedAt}, pushPriority)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return q.store.Check(ctx, id)
 }
 
 func (q *Queue) insert(ctx context.Context, tx *store.Tx, job river.JobArgs, priority int) error {

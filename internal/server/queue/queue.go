@@ -27,6 +27,7 @@ import (
 
 // Options are the queue's settings.
 type Options struct {
+	Version   string        // of this imgcheck
 	Workers   int           // checks at a time on this replica
 	MaxLength int           // pushes and checks that may wait
 	Attempts  int           // of a check whose trouble may pass
@@ -57,6 +58,9 @@ type Queue struct {
 	latestFleet atomic.Pointer[fleet.Fleet]
 	working     sync.Map // the ids of the jobs that this replica is running, or has just run
 	fleetMoved  chan struct{}
+
+	profileProblem atomic.Pointer[string]
+	writeFailed    atomic.Bool // since the last probe
 }
 
 // Each kind of work has its own queue, so that a slow pull holds up neither of the others.
@@ -76,7 +80,9 @@ const (
 // New prepares a queue. It takes pushes at once, and works on them during [Queue.Run].
 func New(db *store.Store, client *registries.Client, m *metrics.Metrics, log *slog.Logger, opts Options) (*Queue, error) {
 	q := &Queue{opts: opts, store: db, registries: client, metrics: m, log: log, measuring: make(chan struct{}, 1), fleetMoved: make(chan struct{}, 1)}
+	q.profileProblem.Store(new(""))
 	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[probeJob]) error { return nil }))
 	addWorker(q, workers, q.workResolve)
 	addWorker(q, workers, q.workCheck)
 	addWorker(q, workers, q.workNotify)
@@ -109,7 +115,7 @@ func New(db *store.Store, client *registries.Client, m *metrics.Metrics, log *sl
 
 // Run works until ctx ends, and returns when every running job has finished or been handed back.
 func (q *Queue) Run(ctx context.Context) error {
-	if err := q.store.Heartbeat(ctx, q.client.ID()); err != nil {
+	if err := q.heartbeat(ctx); err != nil {
 		return err
 	}
 	if err := q.client.Start(ctx); err != nil {
@@ -181,7 +187,7 @@ func addWorker[T river.JobArgs](q *Queue, workers *river.Workers, work func(cont
 		if err != nil && stopping(ctx) {
 			return river.JobSnooze(0) // not the job's fault, so it costs no attempt
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, new(river.JobSnoozeError)) {
 			q.log.Warn("will try again", "job", job.Kind, "attempt", job.Attempt, "error", err)
 		}
 		return err

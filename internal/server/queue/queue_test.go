@@ -63,7 +63,11 @@ func newRig(t *testing.T) *rig {
 func newQueue(t *testing.T, client *registries.Client) *Queue {
 	db := must(store.OpenSQLite(t.Context(), t.TempDir()))
 	t.Cleanup(func() { db.Close() })
-	return must(New(db, client, metrics.New(), slog.New(slog.DiscardHandler), Options{Workers: 1, MaxLength: 100, Attempts: 10, Timeout: time.Hour}))
+	return replicaOf(db, client, "1.0")
+}
+
+func replicaOf(db *store.Store, client *registries.Client, version string) *Queue {
+	return must(New(db, client, metrics.New(), slog.New(slog.DiscardHandler), Options{Version: version, Workers: 1, MaxLength: 100, Attempts: 10, Timeout: time.Hour}))
 }
 
 func (r *rig) ok(err error) {
@@ -114,9 +118,9 @@ func (r *rig) accept(e Event) *river.Job[resolveJob] {
 	return jobs[len(jobs)-1]
 }
 
-func (r *rig) wantImage(digest string) store.Row {
+func (r *rig) wantImage(digest string) *store.Row {
 	r.t.Helper()
-	images := must(r.store.Images(r.t.Context(), store.Filter{}, 0, 10))
+	images := must(r.store.Images(r.t.Context(), must(r.Fleet(r.t.Context())).InForce, store.Filter{}, 0, 10))
 	if len(images) != 1 || images[0].Digest != digest {
 		r.t.Fatalf("%d images, want one with the digest %s", len(images), digest)
 	}
@@ -212,7 +216,7 @@ func TestAFailedAttemptWaitsForABusyDatabase(t *testing.T) {
 		go func() {
 			busy <- q.store.Update(ctx, func(tx *store.Tx) error {
 				time.Sleep(time.Minute)
-				return tx.AddPlaceholder(ctx, p)
+				return tx.AddPlaceholder(ctx, p, false)
 			})
 		}()
 		synctest.Wait()

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -11,7 +12,9 @@ import (
 	"github.com/imgcheck/imgcheck/internal/server/store"
 )
 
-func (q *Queue) heartbeat(ctx context.Context) error { return q.store.Heartbeat(ctx, q.client.ID()) }
+func (q *Queue) heartbeat(ctx context.Context) error {
+	return q.noteWrite(q.store.Heartbeat(ctx, store.Replica{ID: q.client.ID(), Version: q.opts.Version, Problem: *q.profileProblem.Load()}))
+}
 
 // rescue takes jobs back from replicas that have fallen silent. River goes by a job's age alone,
 // and so would wait out the longest check that is allowed: 32 minutes by default, against 30 seconds here.
@@ -21,7 +24,10 @@ func (q *Queue) rescue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	live, err := q.store.LiveReplicas(ctx, q.opts.Lease)
+	if err := q.store.ForgetSilentReplicas(ctx, q.opts.Lease); err != nil {
+		return err
+	}
+	live, err := q.store.Replicas(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,13 +60,13 @@ func (q *Queue) rescue(ctx context.Context) error {
 	return nil
 }
 
-func (q *Queue) abandoned(job *rivertype.JobRow, live map[string]bool) bool {
+func (q *Queue) abandoned(job *rivertype.JobRow, live []*store.Replica) bool {
 	if len(job.AttemptedBy) == 0 || job.AttemptedAt == nil {
 		return false
 	}
 	owner := job.AttemptedBy[len(job.AttemptedBy)-1]
 	if owner != q.client.ID() {
-		return !live[owner]
+		return !slices.ContainsFunc(live, func(r *store.Replica) bool { return r.ID == owner })
 	}
 	// One of our own whose end could not be recorded, because the database was away.
 	_, working := q.working.Load(job.ID)

@@ -55,7 +55,7 @@ func (q *Queue) workResolve(ctx context.Context, job *river.Job[resolveJob]) err
 		cause = final{cause}
 	}
 	// From its first failed attempt a push shows as a check, so that nobody waits for it in vain.
-	if err := q.store.Update(ctx, func(tx *store.Tx) error { return tx.AddPlaceholder(ctx, event.push()) }); err != nil {
+	if err := q.store.Update(ctx, func(tx *store.Tx) error { return tx.AddPlaceholder(ctx, event.push(), event.Sender == apiSender) }); err != nil {
 		return err
 	}
 	return q.retryOrFail(ctx, event.CheckID, job.Attempt, cause)
@@ -137,7 +137,7 @@ func (q *Queue) assign(ctx context.Context, tx *store.Tx, f *fleet.Fleet, image 
 	plan, applies := f.Plan(image.Registry, image.Repository, content)
 	if !applies {
 		image.CheckID = "" // kept all the same: a later fleet may have a host for it
-		return tx.PutImage(ctx, image)
+		return tx.PutImage(ctx, image, nil)
 	}
 	c, needsJob, err := tx.Want(ctx, &store.Check{
 		ID: image.CheckID, Key: plan.Key, Source: image.Source(), Digest: plan.Digest, FleetID: f.ID, Hosts: plan.Hosts, Recheck: recheck,
@@ -149,7 +149,11 @@ func (q *Queue) assign(ctx context.Context, tx *store.Tx, f *fleet.Fleet, image 
 	if err := tx.AddPush(ctx, &image.Push, recheck); err != nil {
 		return err
 	}
-	if err := tx.PutImage(ctx, image); err != nil {
+	known, err := tx.Known(ctx, image, plan.Results)
+	if err != nil {
+		return err
+	}
+	if err := tx.PutImage(ctx, image, known); err != nil {
 		return err
 	}
 	adopted := c.Recheck && !recheck

@@ -77,7 +77,10 @@ func (q *Queue) retryOrFail(ctx context.Context, checkID string, attempt int, ca
 		if err != nil {
 			return err
 		}
-		if c.Recheck && registries.Absent(cause) {
+		switch {
+		case c.Verdict != "":
+			return nil // it was being run again, and stands as before
+		case c.Recheck && registries.Deleted(cause):
 			return tx.RemoveDeleted(ctx, c)
 		}
 		return q.queueNotifications(ctx, tx, c)

@@ -30,13 +30,30 @@ func status(err error) int {
 	return 0
 }
 
-// Absent reports whether the registry said that it does not have something.
-func Absent(err error) bool { return status(err) == http.StatusNotFound }
+// says reports whether a 404 has one of some error codes in its body. Without that it may come from a proxy.
+func says(err error, codes ...transport.ErrorCode) bool {
+	refusal, ok := errors.AsType[*transport.Error](err)
+	return ok && refusal.StatusCode == http.StatusNotFound &&
+		slices.ContainsFunc(refusal.Errors, func(d transport.Diagnostic) bool { return slices.Contains(codes, d.Code) })
+}
 
-// Passing reports whether an error is of a kind that time may cure: an outage, a rate limit,
+// Deleted reports whether the registry itself said that it does not have a manifest or its repository.
+func Deleted(err error) bool {
+	const harbors = "NOT_FOUND"
+	return says(err, transport.ManifestUnknownErrorCode, transport.NameUnknownErrorCode, harbors)
+}
+
+// Absent is [Deleted], or the same for a blob.
+func Absent(err error) bool { return Deleted(err) || says(err, transport.BlobUnknownErrorCode) }
+
+// Passing reports whether an error is of a kind that time may cure: an outage, a proxy without its route, a rate limit,
 // a full disk, or credentials that are about to be renewed.
 func Passing(err error) bool {
-	if code := status(err); code != 0 {
+	code := status(err)
+	if code == http.StatusNotFound {
+		return !Absent(err)
+	}
+	if code != 0 {
 		return code >= 500 || slices.Contains([]int{http.StatusTooManyRequests, http.StatusRequestTimeout, http.StatusUnauthorized, http.StatusForbidden}, code)
 	}
 	_, network := errors.AsType[net.Error](err)

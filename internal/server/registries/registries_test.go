@@ -89,9 +89,22 @@ func TestDescribeDropsSignatures(t *testing.T) {
 }
 
 func TestPassing(t *testing.T) {
-	for code, want := range map[int]bool{400: false, 401: true, 403: true, 404: false, 429: true, 502: true} {
+	for code, want := range map[int]bool{400: false, 401: true, 403: true, 404: true, 429: true, 502: true} {
 		if got := Passing(fmt.Errorf("pulling: %w", &transport.Error{StatusCode: code})); got != want {
 			t.Errorf("status %d: got %t", code, got)
+		}
+	}
+}
+
+func TestOnlyTheRegistryCanSayThatAnImageIsGone(t *testing.T) {
+	for code, want := range map[transport.ErrorCode]string{
+		"MANIFEST_UNKNOWN": "deleted absent", "NAME_UNKNOWN": "deleted absent", "NOT_FOUND": "deleted absent", "BLOB_UNKNOWN": "absent", "": "passing",
+	} {
+		err := &transport.Error{StatusCode: 404, Errors: []transport.Diagnostic{{Code: code}}}
+		for word, got := range map[string]bool{"deleted": Deleted(err), "absent": Absent(err), "passing": Passing(err)} {
+			if got != strings.Contains(want, word) {
+				t.Errorf("%q: %s is %t", code, word, got)
+			}
 		}
 	}
 }

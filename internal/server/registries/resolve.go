@@ -87,6 +87,16 @@ func (c *Client) Resolve(ctx context.Context, push sender.Push, mayBePart bool) 
 			return nil, "", err
 		}
 	}
+	// Which variant runs, if any, depends on the host's processor. Only a check of the index itself can choose.
+	best, err := choose("linux/amd64/v4")
+	if best == nil && (Passing(err) || errors.Is(err, context.Canceled)) {
+		return nil, "", err
+	}
+	hasVariants := best != nil && (best.Platform.Variant != "" || best.Digest != content.Manifests["linux/amd64"])
+	if hasVariants {
+		delete(content.Manifests, "")
+		delete(content.Manifests, "linux/amd64")
+	}
 	return content, push.Tag, nil
 }
 

@@ -93,7 +93,7 @@ const maxPushes = 1000
 // Parse reads one request. Events other than the push of a manifest give no Push and no error.
 // Even with an error, the Sender is set and any Pushes are good.
 func Parse(header http.Header, body []byte) (Notification, error) {
-	r := &request{header: header, body: unwrapForm(body)}
+	r := &request{header: header, body: Payload(body)}
 	if err := json.Unmarshal(r.body, &r.fields); err != nil {
 		return Notification{Sender: Unknown}, errors.New("the body is not a JSON object")
 	}
@@ -124,8 +124,8 @@ func Parse(header http.Header, body []byte) (Notification, error) {
 	return n, nil
 }
 
-// unwrapForm takes the JSON out of the form that GitHub and Gitea can be set to send.
-func unwrapForm(body []byte) []byte {
+// Payload returns the JSON in a body: the body itself, or the field of the form that GitHub and Gitea can be set to send.
+func Payload(body []byte) []byte {
 	if !bytes.HasPrefix(body, []byte("payload=")) {
 		return body
 	}

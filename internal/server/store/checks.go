@@ -36,7 +36,7 @@ func (tx *Tx) Adopt(ctx context.Context, id string) error {
 	return err
 }
 
-const reopen = `state = 'queued', verdict = '', error = '', attempts = 0, started_at = 0, finished_at = 0`
+const reopen = `state = 'queued', error = '', attempts = 0, started_at = 0`
 
 func (tx *Tx) insert(ctx context.Context, c *Check) (bool, error) {
 	hosts, err := json.Marshal(c.Hosts)
@@ -51,7 +51,9 @@ func (tx *Tx) insert(ctx context.Context, c *Check) (bool, error) {
 
 // AddPlaceholder shows a push as a queued check, with the id p.CheckID, before its registry has said
 // what the image is. It does nothing if that id is in use.
-func (tx *Tx) AddPlaceholder(ctx context.Context, p *Push) error {
+//
+// The name loses its verdicts only if it may have moved: not to a push of the same digest, and not when someone only asked.
+func (tx *Tx) AddPlaceholder(ctx context.Context, p *Push, onlyAsked bool) error {
 	if resolved, err := tx.Resolved(ctx, p.CheckID); err != nil || resolved {
 		return err
 	}
@@ -62,7 +64,19 @@ func (tx *Tx) AddPlaceholder(ctx context.Context, p *Push) error {
 	if err := tx.AddPush(ctx, p, false); err != nil {
 		return err
 	}
-	return tx.PutImage(ctx, &Image{Push: *p})
+	known, err := tx.Image(ctx, p.Name())
+	switch {
+	case err != nil && !errors.Is(err, ErrNotFound):
+		return err
+	case err != nil || known.Manifests == "":
+	case onlyAsked:
+		return nil
+	case known.Digest == p.Digest:
+		// An older push of another digest may still be on its way.
+		_, err := tx.SQL.ExecContext(ctx, `UPDATE imgcheck_images SET pushed_at = $1 WHERE name = $2 AND pushed_at < $1`, p.PushedAt.UnixMilli(), p.Name())
+		return err
+	}
+	return tx.PutImage(ctx, &Image{Push: *p}, nil)
 }
 
 // RemovePlaceholder reports whether there was one to remove.
@@ -86,18 +100,9 @@ func (tx *Tx) AddAlias(ctx context.Context, id, checkID string) error {
 // A job can run twice, so each change below reports whether it was made, and all but Reopen leave a finished check alone.
 const unfinished = `state IN ('queued', 'running')`
 
-// Reopen queues a finished check again, and drops its report.
+// Reopen queues a finished check again. Its report stays until there is a new one.
 func (tx *Tx) Reopen(ctx context.Context, id string) (bool, error) {
-	reopened, err := changed(ctx, tx.SQL, `UPDATE imgcheck_checks SET `+reopen+`, wanted_at = $1 WHERE id = $2 AND NOT `+unfinished, now(), id)
-	if err != nil || !reopened {
-		return false, err
-	}
-	for _, table := range []string{"imgcheck_reports", "imgcheck_results"} {
-		if _, err := tx.SQL.ExecContext(ctx, `DELETE FROM `+table+` WHERE check_id = $1`, id); err != nil {
-			return false, err
-		}
-	}
-	return true, nil
+	return changed(ctx, tx.SQL, `UPDATE imgcheck_checks SET `+reopen+`, wanted_at = $1 WHERE id = $2 AND NOT `+unfinished, now(), id)
 }
 
 // Start marks a check as running.
@@ -110,9 +115,11 @@ func (tx *Tx) Postpone(ctx context.Context, id string, attempts int, cause strin
 	return changed(ctx, tx.SQL, `UPDATE imgcheck_checks SET state = 'queued', attempts = $1, error = $2 WHERE id = $3 AND `+unfinished, attempts, storable(cause), id)
 }
 
-// Fail ends a check without a verdict.
+// Fail ends a check without a new verdict. One that was being run again is done as it was before.
 func (tx *Tx) Fail(ctx context.Context, id string, attempts int, cause string) (bool, error) {
-	return changed(ctx, tx.SQL, `UPDATE imgcheck_checks SET state = 'failed', attempts = $1, error = $2, finished_at = $3 WHERE id = $4 AND `+unfinished,
+	return changed(ctx, tx.SQL, `UPDATE imgcheck_checks SET attempts = $1, error = $2,
+		state = CASE WHEN verdict = '' THEN 'failed' ELSE 'done' END, finished_at = CASE WHEN verdict = '' THEN $3 ELSE finished_at END
+		WHERE id = $4 AND `+unfinished,
 		attempts, storable(cause), now(), id)
 }
 
@@ -134,20 +141,26 @@ func NewOutcome(verdict rules.Verdict, results []*Result, report []byte) (*Outco
 	return &Outcome{verdict, results, packed.Bytes()}, nil
 }
 
-// Finish ends a check with a verdict.
+// Finish ends a check with a verdict, which becomes that of the images that wait for it.
 func (tx *Tx) Finish(ctx context.Context, id string, o *Outcome) (bool, error) {
 	finished, err := changed(ctx, tx.SQL, `UPDATE imgcheck_checks SET state = 'done', verdict = $1, error = '', finished_at = $2 WHERE id = $3 AND `+unfinished,
 		string(o.verdict), now(), id)
 	if err != nil || !finished {
 		return false, err
 	}
+	if _, err := tx.SQL.ExecContext(ctx, `DELETE FROM imgcheck_results WHERE check_id = $1`, id); err != nil {
+		return false, err
+	}
 	for i, r := range o.results {
-		if _, err := tx.SQL.ExecContext(ctx, `INSERT INTO imgcheck_results VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			id, i, r.Host, r.Key, string(r.Verdict), r.Errors, r.Warnings, storable(r.Headline)); err != nil {
+		if _, err := tx.SQL.ExecContext(ctx, `INSERT INTO imgcheck_results (position, `+resultColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			i, id, r.Host, r.Key.Digest, r.Key.Deployment, r.Key.Host, r.Topic, string(r.Verdict), r.Errors, r.Warnings, storable(r.Headline)); err != nil {
 			return false, err
 		}
 	}
-	return changed(ctx, tx.SQL, `INSERT INTO imgcheck_reports VALUES ($1, $2)`, id, o.gzipped)
+	if err := tx.settleVerdicts(ctx, id); err != nil {
+		return false, err
+	}
+	return changed(ctx, tx.SQL, `INSERT INTO imgcheck_reports VALUES ($1, $2) ON CONFLICT (check_id) DO UPDATE SET gzipped = excluded.gzipped`, id, o.gzipped)
 }
 
 // HasNewFailure reports whether a check fails on some manifest and host on which no other check has failed.
@@ -161,7 +174,7 @@ func (tx *Tx) HasNewFailure(ctx context.Context, id string) (bool, error) {
 	return len(hosts) > 0, err
 }
 
-// Report returns the JSON report of a check that is done.
+// Report returns the JSON report of a check that has a verdict.
 func (s *Store) Report(ctx context.Context, id string) ([]byte, error) {
 	gzipped, err := first(ctx, s.reader, itself[[]byte], `SELECT gzipped FROM imgcheck_reports WHERE check_id = $1`, id)
 	if err != nil {

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // AddPush records a name of a check.
 func (tx *Tx) AddPush(ctx context.Context, p *Push, recheck bool) error {
@@ -16,16 +13,42 @@ func (tx *Tx) AddPush(ctx context.Context, p *Push, recheck bool) error {
 	return err
 }
 
-// PutImage records what a name points at, unless a later push of it is known.
-func (tx *Tx) PutImage(ctx context.Context, i *Image) error {
-	_, err := tx.SQL.ExecContext(ctx, `
+const imageColumns = pushColumns + `, manifests, fleet_id`
+
+// Image returns what a name points at.
+func (tx *Tx) Image(ctx context.Context, name string) (*Image, error) {
+	return first(ctx, tx.SQL, (*Image).fields, `SELECT `+imageColumns+` FROM imgcheck_images p WHERE name = $1`, name)
+}
+
+// PutImage records what a name points at, with what is known of it on each host that applies, unless a later push of it is known.
+func (tx *Tx) PutImage(ctx context.Context, i *Image, verdicts []*Result) error {
+	put, err := changed(ctx, tx.SQL, `
 		INSERT INTO imgcheck_images VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, nullif($10, ''))
 		ON CONFLICT (name) DO UPDATE
 		SET digest = excluded.digest, sender = excluded.sender, pushed_at = excluded.pushed_at,
 			manifests = excluded.manifests, fleet_id = excluded.fleet_id, check_id = excluded.check_id
 		WHERE excluded.pushed_at >= imgcheck_images.pushed_at`,
 		i.Name(), i.Registry, i.Repository, i.Tag, i.Digest, i.Sender, i.PushedAt.UnixMilli(), i.Manifests, i.FleetID, i.CheckID)
-	return err
+	if err != nil || !put {
+		return err
+	}
+	return tx.putVerdicts(ctx, i.Name(), verdicts)
+}
+
+// Remove forgets a name until it is pushed again, with the checks that never learnt what it points at. Its other checks stay.
+func (s *Store) Remove(ctx context.Context, name string) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		hadChecks, err := changed(ctx, tx.SQL, `DELETE FROM imgcheck_checks WHERE work_key IS NULL AND state = 'failed'
+			AND id IN (SELECT check_id FROM imgcheck_pushes p WHERE `+pushName+` = $1)`, storable(name))
+		if err != nil {
+			return err
+		}
+		hadImage, err := changed(ctx, tx.SQL, `DELETE FROM imgcheck_images WHERE name = $1`, storable(name))
+		if err == nil && !hadChecks && !hadImage {
+			return ErrNotFound
+		}
+		return err
+	})
 }
 
 // RemoveUntagged forgets an image that was known only by its digest, once a tag covers it.
@@ -57,56 +80,11 @@ const staleImages = `FROM imgcheck_images p WHERE (fleet_id < $1 OR fleet_id > $
 
 // StaleImages returns the newest images whose check was chosen by another fleet than the given one.
 func (s *Store) StaleImages(ctx context.Context, fleetID string, limit int) ([]*Image, error) {
-	return collect(ctx, s.reader, (*Image).fields, `SELECT `+pushColumns+`, manifests, fleet_id `+staleImages+` ORDER BY pushed_at DESC LIMIT $2`, fleetID, limit)
+	return collect(ctx, s.reader, (*Image).fields, `SELECT `+imageColumns+` `+staleImages+` ORDER BY pushed_at DESC LIMIT $2`, fleetID, limit)
 }
 
-// PublishFleet puts a fleet in force for every replica.
-func (s *Store) PublishFleet(ctx context.Context, id string, document []byte) error {
-	// Counting on from the last one keeps the order right whatever the replicas' clocks say.
-	_, err := s.writer.ExecContext(ctx, `
-		INSERT INTO imgcheck_fleets VALUES ($1, $2, coalesce((SELECT max(published_at) + 1 FROM imgcheck_fleets WHERE published_at >= $3), $3))
-		ON CONFLICT (id) DO UPDATE SET published_at = excluded.published_at`, id, string(document), now())
+// RetryFailedRechecks leaves the images whose recheck could not be completed to be assigned again.
+func (s *Store) RetryFailedRechecks(ctx context.Context) error {
+	_, err := s.writer.ExecContext(ctx, `UPDATE imgcheck_images SET fleet_id = '' WHERE check_id IN (SELECT id FROM imgcheck_checks WHERE state = 'failed' AND recheck)`)
 	return err
-}
-
-// CurrentFleet returns the id of the fleet in force.
-func (s *Store) CurrentFleet(ctx context.Context) (string, error) {
-	id, err := first(ctx, s.reader, itself[string], `SELECT id FROM imgcheck_fleets ORDER BY published_at DESC, id LIMIT 1`)
-	if err != nil {
-		return "", err
-	}
-	return *id, nil
-}
-
-// Fleet returns the document that was published under an id.
-func (s *Store) Fleet(ctx context.Context, id string) ([]byte, error) {
-	document, err := first(ctx, s.reader, itself[string], `SELECT document FROM imgcheck_fleets WHERE id = $1`, id)
-	if err != nil {
-		return nil, err
-	}
-	return []byte(*document), nil
-}
-
-// Expire deletes the images last pushed before a time, and the finished checks that nothing has wanted since.
-// A check that has been pushed since loses its older names, or a digest that is tagged anew each day would gather them for ever.
-func (s *Store) Expire(ctx context.Context, before time.Time) error {
-	// Small batches keep SQLite's writer free for the webhook.
-	for _, statement := range []string{
-		`DELETE FROM imgcheck_images WHERE name IN (SELECT name FROM imgcheck_images WHERE pushed_at < $1 LIMIT 200)`,
-		`DELETE FROM imgcheck_checks WHERE wanted_at < $1 AND id IN (SELECT id FROM imgcheck_checks WHERE wanted_at < $1 AND NOT ` + unfinished + ` LIMIT 50)`,
-		`DELETE FROM imgcheck_pushes WHERE pushed_at < $1 AND (check_id, registry, repository, tag, digest) IN (
-			SELECT check_id, registry, repository, tag, digest FROM imgcheck_pushes p WHERE pushed_at < $1
-			AND EXISTS (SELECT 1 FROM imgcheck_pushes WHERE check_id = p.check_id AND pushed_at >= $1) LIMIT 200)`,
-		`DELETE FROM imgcheck_fleets WHERE published_at < $1 AND published_at < (SELECT max(published_at) FROM imgcheck_fleets)
-			AND id NOT IN (SELECT fleet_id FROM imgcheck_checks)`,
-	} {
-		for more := true; more; {
-			var err error
-			more, err = changed(ctx, s.writer, statement, before.UnixMilli())
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,16 +35,19 @@ type Check struct {
 	Digest  string
 	FleetID string
 	Hosts   []string
-	Recheck bool // made by a change of fleet
+	Recheck bool // made by a change of fleet, not by a push
 
 	State    State
-	Verdict  rules.Verdict
-	Error    string // why it failed, or why the last attempt did
+	Verdict  rules.Verdict // kept while the check runs again
+	Error    string        // why it failed, or why the last attempt did
 	Attempts int
 
 	CreatedAt, StartedAt, FinishedAt time.Time
 
-	Pushes  []*Push // tagged ones first, then the oldest first
+	// Superseded says that it has a verdict, and is no name's check under the fleet in force.
+	Superseded bool
+
+	Pushes  []*Push // current ones first, then tagged ones, then the oldest
 	Results []*Result
 }
 
@@ -57,13 +62,29 @@ func (c *Check) Reference() string {
 	return c.Pushes[0].Name()
 }
 
+// Prefer makes [Check.Reference] the first name that is wanted, if the check has one.
+func (c *Check) Prefer(wanted func(*Push) bool) {
+	if i := slices.IndexFunc(c.Pushes, wanted); i > 0 {
+		c.Pushes = slices.Concat(c.Pushes[i:i+1], c.Pushes[:i], c.Pushes[i+1:])
+	}
+}
+
+// Named is for [Check.Prefer].
+func Named(name string) func(*Push) bool {
+	return func(p *Push) bool { return p.Name() == name }
+}
+
+// Page is the path of a check's page, headed by one of its names.
+func Page(id, name string) string { return "/checks/" + id + "?image=" + url.QueryEscape(name) }
+
 const checkColumns = `c.id, coalesce(c.work_key, ''), c.source, c.digest, c.fleet_id, c.hosts, c.recheck,
-	c.state, c.verdict, c.error, c.attempts, c.created_at, c.started_at, c.finished_at`
+	c.state, c.verdict, c.error, c.attempts, c.created_at, c.started_at, c.finished_at,
+	c.verdict <> '' AND NOT EXISTS (SELECT 1 FROM imgcheck_images WHERE check_id = c.id AND fleet_id = (` + currentFleet + `))`
 
 func (c *Check) fields() []any {
 	return []any{
 		&c.ID, &c.Key, &c.Source, &c.Digest, &c.FleetID, nameList{&c.Hosts}, &c.Recheck,
-		&c.State, &c.Verdict, &c.Error, &c.Attempts, millis{&c.CreatedAt}, millis{&c.StartedAt}, millis{&c.FinishedAt},
+		&c.State, &c.Verdict, &c.Error, &c.Attempts, millis{&c.CreatedAt}, millis{&c.StartedAt}, millis{&c.FinishedAt}, &c.Superseded,
 	}
 }
 
@@ -78,18 +99,29 @@ func (l nameList) Scan(value any) error {
 	return json.Unmarshal([]byte(text), l.into)
 }
 
+// Key says what a result is about. Results with equal keys are equal.
+type Key struct {
+	Digest     string // of the platform's manifest
+	Deployment string // stands for the command, variables and mounts
+	Host       string // stands for the profile, the policy and imgcheck's version
+}
+
 // Result sums up a report for one host.
 type Result struct {
-	CheckID          string
-	Host             string
-	Key              string // equal for the same manifest on the same host
+	CheckID string
+	Host    string
+	Key     Key
+	// Topic is Key without what changes by itself, the version and the date. A failure is told once for each.
+	Topic            string
 	Verdict          rules.Verdict
 	Errors, Warnings int
 	Headline         string // the message of the worst finding
 }
 
+const resultColumns = `check_id, host, digest, deployment, host_key, work_key, verdict, errors, warnings, headline`
+
 func (r *Result) fields() []any {
-	return []any{&r.CheckID, &r.Host, &r.Key, &r.Verdict, &r.Errors, &r.Warnings, &r.Headline}
+	return []any{&r.CheckID, &r.Host, &r.Key.Digest, &r.Key.Deployment, &r.Key.Host, &r.Topic, &r.Verdict, &r.Errors, &r.Warnings, &r.Headline}
 }
 
 // Push is a name under which a check was wanted.
@@ -98,6 +130,7 @@ type Push struct {
 	Registry, Repository, Tag, Digest string
 	Sender                            string
 	PushedAt                          time.Time
+	Current                           bool // the name still points at this digest
 }
 
 // Source is the repository with its registry.
@@ -112,6 +145,9 @@ func (p *Push) Name() string {
 }
 
 const pushColumns = `coalesce(p.check_id, ''), p.registry, p.repository, p.tag, p.digest, p.sender, p.pushed_at`
+
+// pushName is [Push.Name] in SQL.
+const pushName = `p.registry || '/' || p.repository || CASE WHEN p.tag = '' THEN '@' || p.digest ELSE ':' || p.tag END`
 
 func (p *Push) fields() []any {
 	return []any{&p.CheckID, &p.Registry, &p.Repository, &p.Tag, &p.Digest, &p.Sender, millis{&p.PushedAt}}

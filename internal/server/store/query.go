@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"strings"
 )
 
@@ -12,13 +11,15 @@ type Filter struct {
 	Tag        string
 	Digest     string // of what was pushed, or of the manifest that was checked
 	Search     string // any part of a name or digest
+	Name       string // the whole reference; only for images
 	State      string
+	Gap        Gap // only for images and pushes
 	Verdict    string
 	Host       string // with Verdict: the verdict on this host
 }
 
-// onName returns the conditions on a push or image p, each after an AND.
-func (f Filter) onName(args *arguments) string {
+// onName returns the conditions on the push or image with the alias p, each after an AND.
+func (f Filter) onName(p string, args *arguments) string {
 	var where strings.Builder
 	if f.Repository != "" {
 		registry, repository, _ := strings.Cut(storable(f.Repository), "/")
@@ -37,7 +38,7 @@ func (f Filter) onName(args *arguments) string {
 		where.WriteString(` AND lower(p.registry || '/' || p.repository || ':' || p.tag || ' ' || p.registry || '/' || p.repository || '@' || p.digest) LIKE ` +
 			args.add("%"+literal+"%") + ` ESCAPE '!'`)
 	}
-	return where.String()
+	return strings.ReplaceAll(where.String(), "p.", p+".")
 }
 
 // onCheck returns the conditions on a check c, each after an AND.
@@ -76,7 +77,7 @@ func check(ctx context.Context, q querier, id string) (*Check, error) {
 func (s *Store) Checks(ctx context.Context, f Filter, before string, limit int) ([]*Check, error) {
 	var args arguments
 	query := `SELECT ` + checkColumns + ` FROM imgcheck_checks c WHERE true` + f.onCheck(&args)
-	if where := f.onName(&args); where != "" {
+	if where := f.onName("p", &args); where != "" {
 		query += ` AND id IN (SELECT check_id FROM imgcheck_pushes p WHERE true` + where + `)`
 	}
 	if before != "" {
@@ -91,91 +92,63 @@ func (s *Store) Checks(ctx context.Context, f Filter, before string, limit int) 
 		return nil, err
 	}
 	for _, c := range checks {
-		c.Prefer(f.Repository, f.Tag)
+		c.Prefer(f.names)
 	}
 	return checks, nil
 }
 
-// Prefer makes [Check.Reference] the name that was asked for, if the check has it. Either part may be empty.
-func (c *Check) Prefer(repository, tag string) {
-	i := slices.IndexFunc(c.Pushes, func(p *Push) bool {
-		return (tag == "" || tag == p.Tag) && (repository == "" || repository == p.Repository || repository == p.Source())
-	})
-	if i > 0 {
-		preferred := c.Pushes[i]
-		copy(c.Pushes[1:], c.Pushes[:i])
-		c.Pushes[0] = preferred
-	}
+// names reports whether a push has the repository and tag that were asked for.
+func (f Filter) names(p *Push) bool {
+	inRepository := f.Repository == "" || f.Repository == p.Repository || f.Repository == p.Source()
+	return inRepository && (f.Tag == "" || f.Tag == p.Tag)
 }
 
-// Row is a name with its check.
-type Row struct {
-	*Push
-	Check *Check
+// AddDetails fills in the names and results of checks.
+func (s *Store) AddDetails(ctx context.Context, checks []*Check) error {
+	return addDetails(ctx, s.reader, checks)
 }
 
-// Pushes lists pushes, newest first, each with the check that it led to.
-func (s *Store) Pushes(ctx context.Context, f Filter, offset, limit int) ([]Row, error) {
-	return s.rows(ctx, "imgcheck_pushes", "NOT p.recheck", f, offset, limit)
-}
-
-// Images lists what each name points at now, newest first, with its check against the fleet in force.
-func (s *Store) Images(ctx context.Context, f Filter, offset, limit int) ([]Row, error) {
-	return s.rows(ctx, "imgcheck_images", "true", f, offset, limit)
-}
-
-func (s *Store) rows(ctx context.Context, table, condition string, f Filter, offset, limit int) ([]Row, error) {
-	var args arguments
-	query := `SELECT ` + pushColumns + `, ` + checkColumns + ` FROM ` + table + ` p JOIN imgcheck_checks c ON c.id = p.check_id
-		WHERE ` + condition + f.onName(&args) + f.onCheck(&args) + `
-		ORDER BY p.pushed_at DESC, p.repository, p.tag, p.digest LIMIT ` + args.add(limit) + ` OFFSET ` + args.add(offset)
-	found, err := collect(ctx, s.reader, func(r *Row) []any {
-		r.Push, r.Check = new(Push), new(Check)
-		return append(r.fields(), r.Check.fields()...)
-	}, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	rows, checks := make([]Row, len(found)), make([]*Check, len(found))
-	for i, row := range found {
-		rows[i], checks[i] = *row, row.Check
-	}
-	return rows, addDetails(ctx, s.reader, checks)
-}
-
-// addDetails fills in the names and results of checks.
 func addDetails(ctx context.Context, q querier, checks []*Check) error {
 	if len(checks) == 0 {
 		return nil
 	}
-	var args arguments
-	var list []string
-	byID := map[string][]*Check{}
-	for _, c := range checks {
-		list = append(list, args.add(c.ID))
-		byID[c.ID] = append(byID[c.ID], c)
-	}
-	where := ` WHERE check_id IN (` + strings.Join(list, ", ") + `)`
-	pushes, err := collect(ctx, q, (*Push).fields, `SELECT `+pushColumns+` FROM imgcheck_pushes p`+where+` ORDER BY tag = '', pushed_at, repository, tag`, args...)
+	where, args := ofChecks(checks)
+	pushes, err := collect(ctx, q, func(p *Push) []any { return append(p.fields(), &p.Current) }, `
+		SELECT `+pushColumns+`, EXISTS (SELECT 1 FROM imgcheck_images WHERE name = `+pushName+` AND digest = p.digest) AS is_current
+		FROM imgcheck_pushes p`+where+` ORDER BY is_current DESC, tag = '', pushed_at, repository, tag`, args...)
 	if err != nil {
 		return err
 	}
+	byCheck := map[string][]*Push{}
 	for _, p := range pushes {
-		for _, c := range byID[p.CheckID] {
-			c.Pushes = append(c.Pushes, p)
-		}
+		byCheck[p.CheckID] = append(byCheck[p.CheckID], p)
 	}
-	results, err := collect(ctx, q, (*Result).fields,
-		`SELECT check_id, host, work_key, verdict, errors, warnings, headline FROM imgcheck_results`+where+` ORDER BY position`, args...)
-	if err != nil {
-		return err
+	for _, c := range checks {
+		c.Pushes = byCheck[c.ID]
 	}
+	return addResults(ctx, q, checks)
+}
+
+func addResults(ctx context.Context, q querier, checks []*Check) error {
+	where, args := ofChecks(checks)
+	results, err := collect(ctx, q, (*Result).fields, `SELECT `+resultColumns+` FROM imgcheck_results`+where+` ORDER BY position`, args...)
+	byCheck := map[string][]*Result{}
 	for _, r := range results {
-		for _, c := range byID[r.CheckID] {
-			if c.State == Done { // it may have finished since it was read
-				c.Results = append(c.Results, r)
-			}
+		byCheck[r.CheckID] = append(byCheck[r.CheckID], r)
+	}
+	for _, c := range checks {
+		if c.Verdict != "" { // it may have finished since it was read
+			c.Results = byCheck[c.ID]
 		}
 	}
-	return nil
+	return err
+}
+
+func ofChecks(checks []*Check) (where string, args arguments) {
+	ids := make([]any, len(checks))
+	for i, c := range checks {
+		ids[i] = c.ID
+	}
+	where = ` WHERE check_id IN ` + args.list(ids...)
+	return where, args
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -13,10 +14,16 @@ func (s *Store) clock() string {
 	return `CAST(unixepoch('subsec') * 1000 AS INTEGER)`
 }
 
+// Replica is one running service.
+type Replica struct {
+	ID, Version string
+	Problem     string // why it cannot read its profiles
+}
+
 // Heartbeat records that a replica is alive.
-func (s *Store) Heartbeat(ctx context.Context, replica string) error {
-	_, err := s.writer.ExecContext(ctx, `INSERT INTO imgcheck_replicas VALUES ($1, `+s.clock()+`)
-		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`, replica)
+func (s *Store) Heartbeat(ctx context.Context, r Replica) error {
+	_, err := s.writer.ExecContext(ctx, `INSERT INTO imgcheck_replicas VALUES ($1, `+s.clock()+`, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, problem = excluded.problem`, r.ID, r.Version, storable(r.Problem))
 	return err
 }
 
@@ -26,17 +33,27 @@ func (s *Store) Leave(ctx context.Context, replica string) error {
 	return err
 }
 
-// LiveReplicas forgets the replicas that have been silent for longer than lease, and returns the rest.
-func (s *Store) LiveReplicas(ctx context.Context, lease time.Duration) (map[string]bool, error) {
-	if _, err := s.writer.ExecContext(ctx, `DELETE FROM imgcheck_replicas WHERE seen_at < `+s.clock()+` - $1`, lease.Milliseconds()); err != nil {
-		return nil, err
+// ForgetSilentReplicas forgets those that have been silent for longer than lease.
+func (s *Store) ForgetSilentReplicas(ctx context.Context, lease time.Duration) error {
+	_, err := s.writer.ExecContext(ctx, `DELETE FROM imgcheck_replicas WHERE seen_at < `+s.clock()+` - $1`, lease.Milliseconds())
+	return err
+}
+
+// Replicas lists those that have not left or been forgotten.
+func (s *Store) Replicas(ctx context.Context) ([]*Replica, error) {
+	return collect(ctx, s.reader, func(r *Replica) []any { return []any{&r.ID, &r.Version, &r.Problem} }, `SELECT id, version, problem FROM imgcheck_replicas`)
+}
+
+// ProfileProblems says why replicas cannot read their profiles.
+func (s *Store) ProfileProblems(ctx context.Context) ([]string, error) {
+	replicas, err := s.Replicas(ctx)
+	var problems []string
+	for _, r := range replicas {
+		if r.Problem != "" && !slices.Contains(problems, r.Problem) {
+			problems = append(problems, r.Problem)
+		}
 	}
-	ids, err := collect(ctx, s.reader, itself[string], `SELECT id FROM imgcheck_replicas`)
-	live := map[string]bool{}
-	for _, id := range ids {
-		live[*id] = true
-	}
-	return live, err
+	return problems, err
 }
 
 // The two statements below reach into River's table, for what its client has no call.

@@ -24,7 +24,7 @@ import (
 	_ "modernc.org/sqlite" // registers the driver
 )
 
-// ErrNotFound is returned for a check or report that does not exist.
+// ErrNotFound is returned for a check, report or image that does not exist.
 var ErrNotFound = errors.New("not found")
 
 // Store is an open database. It is safe for concurrent use.
@@ -206,6 +206,15 @@ type arguments []any
 func (a *arguments) add(value any) string {
 	*a = append(*a, value)
 	return "$" + strconv.Itoa(len(*a))
+}
+
+// list adds values as a list in brackets.
+func (a *arguments) list(values ...any) string {
+	names := make([]string, len(values))
+	for i, value := range values {
+		names[i] = a.add(value)
+	}
+	return "(" + strings.Join(names, ", ") + ")"
 }
 
 // millis scans a stored time, where zero means never.

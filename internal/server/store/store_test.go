@@ -47,7 +47,7 @@ func want(ctx context.Context, s *Store, tag string, pushedAt time.Time) (c *Che
 			return err
 		}
 		push := Push{CheckID: c.ID, Registry: "r.example", Repository: "app", Tag: tag, PushedAt: pushedAt}
-		return errors.Join(tx.AddPush(ctx, &push, false), tx.PutImage(ctx, &Image{Push: push}))
+		return errors.Join(tx.AddPush(ctx, &push, false), tx.PutImage(ctx, &Image{Push: push}, nil))
 	})
 	return c, needsJob, err
 }
@@ -61,7 +61,7 @@ func finish(ctx context.Context, s *Store, id, report string) (finished bool, er
 }
 
 func TestReleasedMigrationsAreUnchanged(t *testing.T) {
-	released := map[string]string{"001_checks.sql": "f388141d80cac06d"}
+	released := map[string]string{"001_checks.sql": "f388141d80cac06d", "002_verdicts.sql": "267ca0ff31404ada"}
 	for i, entry := range must(fs.ReadDir(migrationFiles, "migrations")) {
 		text := strings.ReplaceAll(string(must(migrationFiles.ReadFile("migrations/"+entry.Name()))), "\r", "")
 		sum := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))

@@ -1,42 +1,78 @@
 package store
 
-import "context"
+import (
+	"context"
 
-// Verdicts counts images.
-type Verdicts struct{ Pass, Fail int }
+	"github.com/imgcheck/imgcheck/rules"
+)
 
-// Tally sums up the current images.
+// Tally counts images by how they stand. One that fails on a host and has a gap on another counts for both.
 type Tally struct {
-	Verdicts
-	Incomplete int
-	Pending    int // not yet judged against the fleet
-	Hosts      map[string]Verdicts
+	Pass, Fail, Incomplete, Pending int
 }
 
-// Tally counts the current images whose names match a filter, by their outcome on a fleet.
-func (s *Store) Tally(ctx context.Context, fleetID string, f Filter) (*Tally, error) {
+// HostTally counts the images that apply to one host.
+type HostTally struct {
+	Pass, Fail int
+	Unjudged   int // pending or incomplete
+}
+
+// Tally counts the images whose names match a filter, on the filter's host or else on all.
+func (s *Store) Tally(ctx context.Context, now InForce, f Filter) (Tally, error) {
+	type group struct {
+		verdict rules.Verdict
+		gap     Gap
+		images  int
+	}
 	var args arguments
-	current := `(p.fleet_id = ` + args.add(fleetID) + ` OR p.manifests = '')`
-	where := ` WHERE true` + f.onName(&args)
-	count := func(condition string) string {
-		return `count(*) FILTER (WHERE ` + current + ` AND ` + condition + `)`
+	stands := standing{now, f.Host, &args}
+	query := `SELECT ` + stands.verdict() + `, ` + stands.gap() + `, count(*)
+		FROM imgcheck_images i LEFT JOIN imgcheck_checks c ON c.id = i.check_id WHERE ` + stands.applies() + f.onName("i", &args) + ` GROUP BY 1, 2`
+	groups, err := collect(ctx, s.reader, func(g *group) []any { return []any{&g.verdict, &g.gap, &g.images} }, query, args...)
+	verdicts, gaps := map[rules.Verdict]int{}, map[Gap]int{}
+	for _, g := range groups {
+		verdicts[g.verdict] += g.images
+		gaps[g.gap] += g.images
 	}
-	verdicts := count(`verdict = 'pass'`) + `, ` + count(`verdict = 'fail'`)
-	tally, err := first(ctx, s.reader, func(t *Tally) []any { return []any{&t.Pass, &t.Fail, &t.Incomplete, &t.Pending} }, `
-		SELECT `+verdicts+`, `+count(`state = 'failed'`)+`, count(*) FILTER (WHERE NOT `+current+` OR `+unfinished+`)
-		FROM imgcheck_images p LEFT JOIN imgcheck_checks c ON c.id = p.check_id`+where, args...)
-	if err != nil {
-		return nil, err
+	return Tally{verdicts[rules.Pass], verdicts[rules.Fail], gaps[Incomplete], gaps[Pending]}, err
+}
+
+// HostTallies counts the images whose names match a filter, for each host.
+func (s *Store) HostTallies(ctx context.Context, now InForce, f Filter) (map[string]HostTally, error) {
+	type group struct {
+		host, key string
+		verdict   rules.Verdict
+		images    int
 	}
-	type hostRow struct {
-		Verdicts
-		name string
+	var args arguments
+	named, from := f.onName("i", &args), `imgcheck_verdicts v`
+	if named != "" {
+		from += ` JOIN imgcheck_images i ON i.name = v.name` + named
 	}
-	rows, err := collect(ctx, s.reader, func(r *hostRow) []any { return []any{&r.name, &r.Pass, &r.Fail} }, `
-		SELECT host, `+verdicts+` FROM imgcheck_images p JOIN imgcheck_results r ON r.check_id = p.check_id`+where+` GROUP BY host`, args...)
-	tally.Hosts = map[string]Verdicts{}
-	for _, row := range rows {
-		tally.Hosts[row.name] = row.Verdicts
+	// An image that the fleet has not seen yet is unjudged on every host, apart from those for which it has a row.
+	id := args.add(now.FleetID)
+	unassigned := ` WHERE (i.fleet_id < ` + id + ` OR i.fleet_id > ` + id + `)` + named
+	groups, err := collect(ctx, s.reader, func(g *group) []any { return []any{&g.host, &g.key, &g.verdict, &g.images} }, `
+		SELECT host, host_key, verdict, count(*) FROM `+from+` GROUP BY host, host_key, verdict
+		UNION ALL SELECT '', '', '', count(*) FROM imgcheck_images i`+unassigned+`
+		UNION ALL SELECT host, '', '', -count(*) FROM imgcheck_images i CROSS JOIN imgcheck_verdicts v`+unassigned+` AND v.name = i.name GROUP BY host`, args...)
+	tallies := map[string]HostTally{}
+	for _, g := range groups {
+		tally := tallies[g.host]
+		switch {
+		case g.key == "" || g.key != now.HostKeys[g.host]:
+			tally.Unjudged += g.images
+		case g.verdict == rules.Pass:
+			tally.Pass += g.images
+		default:
+			tally.Fail += g.images
+		}
+		tallies[g.host] = tally
 	}
-	return tally, err
+	for host := range now.HostKeys {
+		tally := tallies[host]
+		tally.Unjudged += tallies[""].Unjudged
+		tallies[host] = tally
+	}
+	return tallies, err
 }

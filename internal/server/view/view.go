@@ -21,6 +21,7 @@ type Check struct {
 	Error      string        `json:"error,omitempty"`
 	Attempts   int           `json:"attempts"`
 	Recheck    bool          `json:"recheck"`
+	Superseded bool          `json:"superseded,omitempty"`
 	Results    []Result      `json:"results"`
 	CreatedAt  time.Time     `json:"created_at"`
 	StartedAt  time.Time     `json:"started_at,omitzero"`
@@ -41,7 +42,10 @@ func NewCheck(c *store.Check) Check {
 	v := Check{
 		ID: c.ID, Reference: c.Reference(), References: []string{}, Digest: c.Digest,
 		State: c.State, Verdict: c.Verdict, Error: c.Error, Attempts: c.Attempts, Recheck: c.Recheck, Results: []Result{},
-		CreatedAt: c.CreatedAt, StartedAt: c.StartedAt, FinishedAt: c.FinishedAt,
+		CreatedAt: c.CreatedAt, StartedAt: c.StartedAt, Superseded: c.Superseded,
+	}
+	if c.State.Finished() {
+		v.FinishedAt = c.FinishedAt
 	}
 	for _, p := range c.Pushes {
 		v.References = append(v.References, p.Name())
