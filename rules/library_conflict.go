@@ -30,7 +30,8 @@ func checkLibraryConflict(p *analysis.Pass) {
 		p.Report(shadow.Site, analysis.Diagnostic{
 			Severity: graph.Warning, Subject: shadow.Name, GroupKey: p.Origin(shadow.First.Root.File), SupersedeKey: shadow.Got.File.Path,
 			Message: fmt.Sprintf("%s is handed %s %s from %s, which %s loaded first; its own search finds %s in %s",
-				shadow.Site.Object.File.Name(), shadow.Name, shadow.GotVersion, path.Dir(shadow.Got.File.Path), shadow.First.Root.File.Name(), shadow.OwnVersion, path.Dir(shadow.Own.Path)),
+				shadow.Site.Object.File.Name(), shadow.Name, shadow.GotVersion, path.Dir(shadow.Got.File.Path),
+				shadow.First.Root.File.Name(), shadow.OwnVersion, path.Dir(shadow.Own.Path)),
 			Fix: shadow.Fix(),
 		})
 	}

@@ -64,8 +64,8 @@ func suitsAny(engine nvidia.Engine, installed []nvidia.Component) (suits, known 
 // tensorRTs returns the copies of TensorRT that are loaded or, failing that, installed.
 var tensorRTs = memo.Once(func(p *analysis.Pass) []nvidia.Component {
 	var found []nvidia.Component
-	for _, u := range p.GPUUses() {
-		found = append(found, u.Component)
+	for _, loaded := range p.GPUUses() {
+		found = append(found, loaded.Component)
 	}
 	isOther := func(c nvidia.Component) bool { return !c.IsTensorRT() }
 	found = slices.DeleteFunc(found, isOther)

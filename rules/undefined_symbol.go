@@ -116,8 +116,8 @@ func definersOf(p *analysis.Pass, site graph.Site, symbol elfscan.Import) []*fac
 	if !done {
 		for file := range p.Tree(site).All() {
 			summary := file.Summary()
-			if summary != nil && summary.Machine == site.Object.ELF.Machine && !summary.Program && !strings.Contains(file.Path, "/stubs/") &&
-				file != site.Object.File && site.Process.Libc().Satisfies(file.ELF(), symbol) {
+			isLibrary := summary != nil && summary.Machine == site.Object.ELF.Machine && !summary.Program && !strings.Contains(file.Path, "/stubs/")
+			if isLibrary && file != site.Object.File && site.Process.Libc().Satisfies(file.ELF(), symbol) {
 				found = append(found, file)
 			}
 		}

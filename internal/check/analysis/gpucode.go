@@ -18,10 +18,10 @@ type GPUUse struct {
 	nvidia.Component
 }
 
-var components = memo.Once(func(p *Pass) *nvidia.Components { return nvidia.NewComponents(p.Image) })
+var components = memo.Once(func(p *Pass) func(*facts.File) nvidia.Component { return nvidia.Components(p.Image) })
 
 // Component identifies a file. Its File is nil if it is no component.
-func (p *Pass) Component(f *facts.File) nvidia.Component { return components(p).Of(f) }
+func (p *Pass) Component(f *facts.File) nvidia.Component { return components(p)(f) }
 
 // IsApplication tells whether a file is the image author's own, and no vendor's or framework's library that was copied in.
 func (p *Pass) IsApplication(f *facts.File) bool { return nvidia.IsApplication(p.Image, f) }

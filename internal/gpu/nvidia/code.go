@@ -81,7 +81,8 @@ func Pick(entries []elfscan.GPUCode, gpu SM) (best elfscan.GPUCode, ok bool) {
 		if !Runs(code, gpu) {
 			continue
 		}
-		if !ok || code.Kind == best.Kind && code.SM > best.SM || code.Kind == elfscan.SASS && best.Kind == elfscan.PTX {
+		nearer := code.Kind == best.Kind && code.SM > best.SM
+		if !ok || nearer || code.Kind == elfscan.SASS && best.Kind == elfscan.PTX {
 			best, ok = code, true
 		}
 	}

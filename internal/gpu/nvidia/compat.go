@@ -25,16 +25,17 @@ func compatFolder(tree *facts.Tree, p *host.Profile) string {
 			files = append(files, f)
 		}
 	}
-	if p.Driver.IsZero() || len(files) == 0 || Mode(p) == RuntimeCDI && len(files) > 1 || !enablesCompat(p) {
+	ambiguous := Mode(p) == RuntimeCDI && len(files) > 1
+	if p.Driver.IsZero() || ambiguous || !enablesCompat(p) {
 		return ""
 	}
 	for _, f := range files {
 		library := InspectDriverLibrary(f)
-		use := library.Version.Major() > p.Driver.Major()
+		switchedOn := library.Version.Major() > p.Driver.Major()
 		if Mode(p) == RuntimeCDI && !p.Toolkit.Before(toolkitReadsCompatNote) && library.Branches != nil {
-			use = slices.Contains(library.Branches, p.Driver.Major()) && p.Driver.Before(library.Version)
+			switchedOn = slices.Contains(library.Branches, p.Driver.Major()) && p.Driver.Before(library.Version)
 		}
-		if use {
+		if switchedOn {
 			return path.Dir(f.Path)
 		}
 	}

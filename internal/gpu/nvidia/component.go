@@ -32,7 +32,7 @@ func (c Component) String() string {
 // second one, the CUDA runtime that is linked into it.
 func Identify(img *facts.Image, f *facts.File) []Component {
 	var components []Component
-	if c, ok := ComponentOf(img, f); ok {
+	if c := ComponentOf(img, f); c.File != nil {
 		components = append(components, c)
 	}
 	if summary := f.Summary(); summary != nil && summary.StaticCUDA {
@@ -46,20 +46,20 @@ func Identify(img *facts.Image, f *facts.File) []Component {
 	return components
 }
 
-// ComponentOf identifies a known library or a file with GPU code.
-func ComponentOf(img *facts.Image, f *facts.File) (Component, bool) {
+// ComponentOf identifies a known library or a file with GPU code. For any other, the result's File is nil.
+func ComponentOf(img *facts.Image, f *facts.File) Component {
 	summary := f.Summary()
 	if summary == nil {
-		return Component{}, false
+		return Component{}
 	}
 	c := Component{File: f}
 	c.Name, c.Library = LibraryOf(f)
 	// The summary spares decoding the many files that are no component.
 	if c.Library.Role == "" && (!summary.GPUCode || !HasGPUCode(f.ELF())) {
-		return Component{}, false
+		return Component{}
 	}
 	c.Version, c.Evidence = versionOf(img, f, c.Library)
-	return c, true
+	return c
 }
 
 // HasGPUCode reports whether an object has a fat binary that is not empty.
@@ -193,23 +193,13 @@ func (c Component) BuiltWith() version.Version {
 	return version.Version{}
 }
 
-// Components identifies the files of one image, each once.
-type Components struct {
-	image *facts.Image
-	known map[*facts.File]Component
-}
-
-// NewComponents returns an empty set.
-func NewComponents(img *facts.Image) *Components {
-	return &Components{img, map[*facts.File]Component{}}
-}
-
-// Of returns a file's component, whose File is nil if it is none.
-func (cs *Components) Of(f *facts.File) Component {
-	c, done := cs.known[f]
-	if !done {
-		c, _ = ComponentOf(cs.image, f)
-		cs.known[f] = c
+// Components returns [ComponentOf] for one image, which identifies each file once.
+func Components(img *facts.Image) func(*facts.File) Component {
+	known := map[*facts.File]Component{}
+	return func(f *facts.File) Component {
+		if _, done := known[f]; !done {
+			known[f] = ComponentOf(img, f)
+		}
+		return known[f]
 	}
-	return c
 }

@@ -21,7 +21,8 @@ func ParseEngine(head []byte) (Engine, bool) {
 	if !bytes.HasPrefix(head, []byte("ftrt")) {
 		return Engine{}, false
 	}
-	if len(head) < 28 || head[24] < 8 || head[24] > 30 || head[25] > 50 || head[26] > 50 {
+	hasVersion := len(head) >= 28 && head[24] >= 8 && head[24] <= 30 && head[25] <= 50 && head[26] <= 50
+	if !hasVersion {
 		return Engine{}, true
 	}
 	return Engine{Version: version.New(int(head[24]), int(head[25]), int(head[26]), int(head[27]))}, true

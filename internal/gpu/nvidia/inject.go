@@ -66,7 +66,8 @@ func (pl *Plan) addDriverLibrary(c *host.Container, d DriverFile, library host.L
 		}
 		paths = append(paths, name)
 	}
-	if bare != library.Soname && !d.IsPrivate() && (pl.bareLinks || bare == "libcuda.so" || bare == "libnvidia-opticalflow.so") {
+	getsLink := pl.bareLinks || bare == "libcuda.so" || bare == "libnvidia-opticalflow.so"
+	if getsLink && bare != library.Soname && !d.IsPrivate() {
 		link(bare, library.Soname)
 	}
 	if bare == "libGLX_nvidia.so" {

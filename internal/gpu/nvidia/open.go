@@ -13,18 +13,18 @@ import (
 
 // OpenByName adds to each process the driver, and then the parts that NVIDIA's libraries open.
 func (Vendor) OpenByName(img *facts.Image, g *graph.Graph) {
-	components := NewComponents(img)
+	componentOf := Components(img)
 	for _, process := range g.Processes {
 		openDriver(img, process)
-		openParts(components, process)
+		openParts(img, componentOf, process)
 	}
 }
 
 // openParts plays through what the mapped libraries open by name, and what those parts open in turn.
-func openParts(components *Components, process *graph.Process) {
+func openParts(img *facts.Image, componentOf func(*facts.File) Component, process *graph.Process) {
 	for callers := slices.Clone(process.Mapped); len(callers) > 0; callers = callers[1:] {
 		caller := callers[0]
-		c := components.Of(caller.Object.File)
+		c := componentOf(caller.Object.File)
 		if c.Library.Role != NVIDIA || c.Name == "cudnn" && !c.NamesCUDNNParts() && len(process.System().Tree.Named("libcudnn_")) == 0 {
 			continue // such a cuDNN was linked in one piece
 		}
@@ -32,7 +32,7 @@ func openParts(components *Components, process *graph.Process) {
 			if key, value, ok := strings.Cut(part.Unless, "="); ok && process.Env.Get(key) == value {
 				continue
 			}
-			load := openPart(caller, part, part.Feature == "" || usesFeature(components.image, process, c, part))
+			load := openPart(caller, part, part.Feature == "" || usesFeature(img, process, c, part))
 			if load.Failed() {
 				process.Unload(load)
 				continue

@@ -61,7 +61,7 @@ func Requirements(env []string) []Requirement {
 // so a bad term is fatal only if it is reached.
 func (r Requirement) Evaluate(driver version.Version, gpu *GPU) (outcome Ruling, term string) {
 	outcome = Met // an empty expression asks for nothing
-	doubt := false
+	anyUndecided := false
 	for alternative := range strings.SplitSeq(r.Expression, " ") {
 		if alternative == "" {
 			continue
@@ -76,7 +76,7 @@ func (r Requirement) Evaluate(driver version.Version, gpu *GPU) (outcome Ruling,
 				continue
 			}
 			result := evaluateTerm(term, driver, gpu)
-			if result == Invalid && (doubt || outcome == Undecided) {
+			if result == Invalid && (anyUndecided || outcome == Undecided) {
 				return Undecided, ""
 			} else if result == Invalid {
 				return Invalid, term
@@ -91,9 +91,9 @@ func (r Requirement) Evaluate(driver version.Version, gpu *GPU) (outcome Ruling,
 		if outcome == Met {
 			return Met, ""
 		}
-		doubt = doubt || outcome == Undecided
+		anyUndecided = anyUndecided || outcome == Undecided
 	}
-	if doubt {
+	if anyUndecided {
 		return Undecided, ""
 	}
 	return outcome, ""

@@ -34,7 +34,8 @@ func HookAssumed(p *host.Profile) bool {
 
 // ImpliedRuntime is [RuntimeNVIDIA] for a profile that names none and tells of a GPU or its driver.
 func ImpliedRuntime(p *host.Profile) host.Runtime {
-	if p.Runtime == "" && (!p.Driver.IsZero() || len(p.GPUs) > 0 || !p.Toolkit.IsZero() || ListsDriver(p)) {
+	tellsOfGPU := !p.Driver.IsZero() || len(p.GPUs) > 0 || !p.Toolkit.IsZero() || ListsDriver(p)
+	if p.Runtime == "" && tellsOfGPU {
 		return RuntimeNVIDIA
 	}
 	return p.Runtime

@@ -113,6 +113,7 @@ func (sh *shell) remove(c state.Command, operands []string) {
 func (sh *shell) redirect(at position, statement *syntax.Stmt, s *branch) (position, func()) {
 	store := func() {}
 	for _, r := range statement.Redirs {
+		toFile := r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.RdrAll
 		switch {
 		case r.Hdoc != nil:
 			var err error
@@ -124,7 +125,7 @@ func (sh *shell) redirect(at position, statement *syntax.Stmt, s *branch) (posit
 			at.input = sh.word(at, r.Word, s)
 		case r.Op == syntax.RdrIn:
 			at.input = state.Unknown
-		case (r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.RdrAll) && (r.N == nil || r.N.Value == "1"):
+		case toFile && (r.N == nil || r.N.Value == "1"):
 			name, output := s.absolute(sh.word(at, r.Word, s)), &strings.Builder{}
 			at.output, store = output, func() { sh.write(name, output.String(), r.Op == syntax.AppOut) }
 		case r.Op == syntax.DplOut && r.N == nil:

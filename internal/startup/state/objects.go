@@ -15,7 +15,9 @@ func (k *Container) Objects() []*facts.File {
 	if k.objects == nil {
 		k.objects = []*facts.File{}
 		for file := range k.System.Tree.All() {
-			if s := file.Summary(); s != nil && s.Machine == k.Machine() && (s.Type == elf.ET_DYN || s.Type == elf.ET_EXEC) && !s.Damaged {
+			s := file.Summary()
+			loadable := s != nil && (s.Type == elf.ET_DYN || s.Type == elf.ET_EXEC) && !s.Damaged
+			if loadable && s.Machine == k.Machine() {
 				k.objects = append(k.objects, file)
 			}
 		}
