@@ -114,10 +114,9 @@ func isDriverCall(name string) bool {
 func definersOf(p *analysis.Pass, site graph.Site, symbol elfscan.Import) []*facts.File {
 	found, done := knownDefiners(p)[symbol]
 	if !done {
-		for file := range p.Tree(site).All() {
-			summary := file.Summary()
-			isLibrary := summary != nil && summary.Machine == site.Object.ELF.Machine && !summary.Program && !strings.Contains(file.Path, "/stubs/")
-			if isLibrary && file != site.Object.File && site.Process.Libc().Satisfies(file.ELF(), symbol) {
+		for _, file := range allLibraries(p) {
+			candidate := file != site.Object.File && file.Summary().Machine == site.Object.ELF.Machine
+			if candidate && site.Process.Libc().Satisfies(file.ELF(), symbol) && p.Tree(site).FileAt(file.Path) != nil {
 				found = append(found, file)
 			}
 		}
@@ -125,6 +124,15 @@ func definersOf(p *analysis.Pass, site graph.Site, symbol elfscan.Import) []*fac
 	}
 	return found
 }
+
+var allLibraries = memo.Once(func(p *analysis.Pass) (libraries []*facts.File) {
+	for file := range p.Container.System.Tree.All() {
+		if summary := file.Summary(); summary != nil && !summary.Program && !strings.Contains(file.Path, "/stubs/") {
+			libraries = append(libraries, file)
+		}
+	}
+	return libraries
+})
 
 var knownDefiners = memo.Once(func(*analysis.Pass) map[elfscan.Import][]*facts.File { return map[elfscan.Import][]*facts.File{} })
 
