@@ -87,7 +87,7 @@ func (r *reader) read(ctx context.Context, p *plan) (*facts.Image, error) {
 		image.Stores = append(image.Stores, pack)
 	}
 	if p.image.Platform.Arch == "" {
-		image.Platform = guessPlatform(image.Tree)
+		image.Platform = "linux/" + cmp.Or(image.Tree.Architecture().Name, "amd64")
 	}
 	return image, nil
 }

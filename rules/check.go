@@ -116,7 +116,7 @@ func newFinding(img *facts.Image, f analysis.Finding) Finding {
 	finding := Finding{
 		Rule: f.Rule, Severity: [...]Severity{graph.Error: Error, graph.Warning: Warning, graph.Note: Note}[f.Severity],
 		Path: f.Path, Subject: f.Subject, Message: f.Message, Fix: f.Fix, Paths: f.Paths, Subjects: f.Subjects,
-		Chain: append([]string{}, f.Chain...), Fingerprint: analysis.Fingerprint(f.Rule, f.GroupKey),
+		Chain: append([]string{}, f.Chain...), Fingerprint: f.Fingerprint, Aliases: f.Aliases,
 	}
 	if f.File == nil {
 		return finding

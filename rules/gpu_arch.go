@@ -74,6 +74,7 @@ func whyUnjudged(c nvidia.Component) string {
 func missingKernels(p *analysis.Pass, loaded analysis.GPUUse, s nvidia.Suitability, gpu nvidia.GPU) (analysis.Diagnostic, bool) {
 	essential := p.HasEssentialKernels(loaded.File)
 	d := analysis.Diagnostic{Severity: graph.Warning, Subject: gpu.SM.String(), GroupKey: p.BuildOf(loaded.File) + " " + gpu.SM.String(), Fix: kernelFix(p, loaded, gpu.SM)}
+	d.Identity = p.IdentityOf(loaded.File) + " " + gpu.SM.String()
 	switch {
 	case s.Outcome == nvidia.NoCode:
 		d.Message = fmt.Sprintf("%s has no code for %s; it has %s", loaded.File.Name(), gpu, analysis.RegisteredCode(loaded.File.ELF()))
@@ -86,6 +87,7 @@ func missingKernels(p *analysis.Pass, loaded analysis.GPUUse, s nvidia.Suitabili
 		d.Message = fmt.Sprintf("%d of its %d fat binaries have no code for %s, so their kernels fail if used",
 			s.Fit.Total-s.Fit.Usable, s.Fit.Total, gpu)
 		d.GroupKey += " in part"
+		d.Identity += " in part"
 	default:
 		d.Message = fmt.Sprintf("%s has %s, which NVIDIA does not promise to run on %s: Tegra GPUs are outside binary compatibility",
 			loaded.File.Name(), analysis.RegisteredCode(loaded.File.ELF()), gpu)

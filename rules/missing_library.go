@@ -33,13 +33,13 @@ func checkMissingLibrary(p *analysis.Pass) {
 		state, fix := p.Explain(missing)
 		d.Message, d.Fix = "needs "+missing.Name+", but "+state, fix
 		if pkg := analysis.PackagesFor(missing.Name)["apt"]; pkg != "" && len(missing.Elsewhere) == 0 {
-			d.GroupKey = "package " + pkg
+			d.GroupKey, d.Identity = "package "+pkg, missing.Name
 		}
 		if missing.Tolerated {
 			d.Message = missing.Name + " is to be preloaded, but " + state + "; the program runs without it"
 		}
 		if missing.Site.Load.Edge.Evidence == graph.Unseen && !missing.Site.Load.IsExtension() {
-			d.GroupKey = "libraries of custom objects that nothing loads" // a toolkit that was copied in may hold dozens
+			d.GroupKey, d.Identity = "libraries of custom objects that nothing loads", "" // a toolkit that was copied in may hold dozens
 		}
 		p.Report(missing.Site, d)
 	}

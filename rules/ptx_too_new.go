@@ -51,6 +51,7 @@ func checkPTXOf(p *analysis.Pass, loaded analysis.GPUUse, gpu nvidia.GPU) {
 		return // a package's few kernels for other GPUs
 	}
 	d := analysis.Diagnostic{Severity: graph.Warning, Subject: "PTX " + version.String(), GroupKey: p.BuildOf(loaded.File), SupersedeKey: analysis.KeyDriver}
+	d.Identity = p.IdentityOf(loaded.File)
 	what := loaded.File.Name() + " has"
 	if count < fit.Usable {
 		what = fmt.Sprintf("%d of its %d fat binaries have", count, fit.Total)

@@ -76,7 +76,8 @@ type Finding struct {
 	Chain       []string    `json:"chain"`              // from the entry point to Path
 	Package     *Package    `json:"package,omitempty"`
 	Layer       *Layer      `json:"layer,omitempty"`
-	Fingerprint string      `json:"fingerprint"` // the same after a rebuild, and on every host
+	Fingerprint string      `json:"fingerprint"`       // the same after a rebuild, and on every host
+	Aliases     []string    `json:"aliases,omitempty"` // other fingerprints of the same fault, which a baseline may hold
 	Accepted    *Acceptance `json:"accepted,omitempty"`
 	Location    *Location   `json:"location,omitempty"`
 }

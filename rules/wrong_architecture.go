@@ -6,6 +6,7 @@ import (
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/base/arch"
+	"github.com/imgcheck/imgcheck/internal/base/memo"
 	"github.com/imgcheck/imgcheck/internal/check/analysis"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
@@ -19,12 +20,16 @@ var wrongArchitecture = Rule{
 
 This happens when an image is built on a laptop of another architecture, or when a build step downloads a file for a fixed one. Emulation on the host is not taken into account.
 
-A host gets this finding too when a multi-platform image has a build for another of the hosts, but none for it.`,
+A host gets this finding too when a multi-platform image has a build for another of the hosts, but none for it.
+
+It is a warning when the image's files are for another architecture than its label says, and nothing is seen to fail: hosts are given images by the label.`,
 	run: analysis.Rule{Check: checkWrongArchitecture, CuredBySearchPath: true},
 }
 
 func checkWrongArchitecture(p *analysis.Pass) {
+	failed := false
 	report := func(site graph.Site, file *facts.File, failure ldso.Failure) {
+		failed = true
 		built, wanted := architectureName(file.ELF()), p.Host.Arch
 		if site.Object != nil {
 			wanted = architectureName(site.Object.ELF)
@@ -49,7 +54,24 @@ func checkWrongArchitecture(p *analysis.Pass) {
 			report(missing.Site, found.File, missing.Failure)
 		}
 	}
+	if !failed {
+		checkPlatformLabel(p)
+	}
 }
+
+func checkPlatformLabel(p *analysis.Pass) {
+	label, built := arch.OfPlatform(p.Image.Platform), filesArchitecture(p)
+	if label.Name == "" || built.Name == "" || (&ldso.System{Machine: label.Machine}).Runs(built.Machine) {
+		return
+	}
+	p.Report(graph.Site{}, analysis.Diagnostic{
+		Severity: graph.Warning, Subject: p.Image.Platform, GroupKey: "label",
+		Message: "the image is labelled " + p.Image.Platform + ", but its files were built for " + built.Name,
+		Fix:     "build with --platform linux/" + built.Name + ", or from a base image for " + label.Name,
+	})
+}
+
+var filesArchitecture = memo.Once(func(p *analysis.Pass) arch.Arch { return p.Image.Tree.Architecture() })
 
 func architectureName(object *elfscan.Object) string {
 	name := arch.OfMachine(object.Machine).Name

@@ -67,7 +67,7 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 	var absent []error
 	groups := req.groups()
 	for _, g := range groups {
-		err := req.judge(ctx, source, g, opts, r)
+		err := req.judgeVariants(ctx, source, g, opts, r)
 		if errors.Is(err, inspect.ErrNoPlatform) && req.Inspect.Platform == "" {
 			absent = append(absent, fmt.Errorf("host %s: %w", req.Hosts[g.hosts[0]].Name, err))
 			for _, index := range g.hosts {
@@ -119,24 +119,23 @@ type group struct {
 	hosts    []int
 }
 
-func (req Request) groups() []group {
-	var groups []group
+func (req Request) groups() (groups []group) {
 	for i, profile := range req.Hosts {
-		platform := cmp.Or(req.Inspect.Platform, profile.Platform())
-		at := slices.IndexFunc(groups, func(g group) bool { return g.platform == platform })
-		if at < 0 {
-			at, groups = len(groups), append(groups, group{platform: platform})
-		}
-		groups[at].hosts = append(groups[at].hosts, i)
+		groups = withHost(groups, cmp.Or(req.Inspect.Platform, profile.Platform()), i)
 	}
 	return groups
 }
 
-func (req Request) judge(ctx context.Context, source *inspect.Source, g group, opts rules.Options, r *report.Report) error {
-	image, err := req.open(ctx, source, g.platform)
-	if err != nil {
-		return err
+func withHost(groups []group, platform string, index int) []group {
+	at := slices.IndexFunc(groups, func(g group) bool { return g.platform == platform })
+	if at < 0 {
+		at, groups = len(groups), append(groups, group{platform: platform})
 	}
+	groups[at].hosts = append(groups[at].hosts, index)
+	return groups
+}
+
+func (req Request) judge(ctx context.Context, image *inspect.Image, g group, opts rules.Options, r *report.Report) error {
 	img := (*facts.Handle)(image).Image()
 
 	profiles, hosts := make([]*host.Profile, len(g.hosts)), make([]*rules.Host, len(g.hosts))

@@ -28,10 +28,18 @@ func (b *Baseline) Known(results []rules.Result) []string {
 			if finding.Accepted != nil {
 				continue
 			}
-			before := earlier[finding.Fingerprint]
-			if slices.ContainsFunc(before, func(old rules.Finding) bool { return Covers(old, *finding) }) {
+			var before []rules.Finding
+			for _, name := range fingerprints(*finding) {
+				before = append(before, earlier[name]...)
+			}
+			if len(before) == 0 {
+				continue
+			}
+			// What was several findings may now be grouped as one.
+			covers := func(old rules.Finding) bool { return growth(old, *finding) == "" }
+			if slices.ContainsFunc(before, covers) || covers(joined(before)) {
 				finding.Accepted = &rules.Acceptance{Reason: "already in " + b.File, Source: baselineSource}
-			} else if len(before) > 0 && finding.Severity != rules.Note {
+			} else if finding.Severity != rules.Note {
 				notices = append(notices, fmt.Sprintf("%s: the %s finding about %s counts as new, because %s", b.File, finding.Rule, finding.Subject, growth(before[0], *finding)))
 			}
 		}
@@ -44,9 +52,39 @@ func (b *Baseline) Known(results []rules.Result) []string {
 	return notices
 }
 
-// Covers reports whether a finding is no worse than an earlier one with the same fingerprint.
+func fingerprints(f rules.Finding) []string { return append([]string{f.Fingerprint}, f.Aliases...) }
+
+// Same reports whether two findings are of one fault: they share a fingerprint or an alias.
+func Same(a, b rules.Finding) bool {
+	names := fingerprints(b)
+	return slices.ContainsFunc(fingerprints(a), func(name string) bool { return slices.Contains(names, name) })
+}
+
+// Covers reports whether a finding is no worse than an earlier one of the same fault.
 func Covers(earlier, now rules.Finding) bool {
-	return earlier.Fingerprint == now.Fingerprint && growth(earlier, now) == ""
+	return Same(earlier, now) && growth(earlier, now) == ""
+}
+
+// joined makes one finding of the first with each fingerprint. Repeats are the same finding on other hosts.
+func joined(findings []rules.Finding) rules.Finding {
+	all := findings[0]
+	seen := map[string]bool{all.Fingerprint: true}
+	for _, f := range findings[1:] {
+		if seen[f.Fingerprint] {
+			continue
+		}
+		seen[f.Fingerprint] = true
+		all.Paths, all.Subjects = added(all.Paths, all.Path, paths(f)), added(all.Subjects, all.Subject, subjects(f))
+		if f.Severity.AtLeast(all.Severity) {
+			all.Severity = f.Severity
+		}
+	}
+	return all
+}
+
+func added(others []string, first string, more []string) []string {
+	others = slices.Compact(slices.Sorted(slices.Values(slices.Concat(others, more))))
+	return slices.DeleteFunc(others, func(name string) bool { return name == first })
 }
 
 // growth says how a finding is worse than an earlier one, if it is. Files are only counted, since a rebuild may move them.
@@ -88,7 +126,9 @@ func (b *Baseline) findingsFor(host string) map[string][]rules.Finding {
 		for _, f := range result.Findings {
 			// What an ignore accepted is left to it, or its expiry would mean nothing.
 			if f.Accepted == nil || f.Accepted.Source == baselineSource {
-				findings[f.Fingerprint] = append(findings[f.Fingerprint], f)
+				for _, name := range fingerprints(f) {
+					findings[name] = append(findings[name], f)
+				}
 			}
 		}
 	}
@@ -101,13 +141,16 @@ func (b *Baseline) gone(results []rules.Result) int {
 	for _, result := range results {
 		hosts[result.Host] = true
 		for _, f := range result.Findings {
-			present[f.Fingerprint] = true
+			for _, name := range fingerprints(f) {
+				present[name] = true
+			}
 		}
 	}
 	gone := map[string]bool{}
 	for _, result := range b.Results {
 		for _, f := range result.Findings {
-			if hosts[result.Host] && f.Severity != rules.Note && !present[f.Fingerprint] {
+			occurs := slices.ContainsFunc(fingerprints(f), func(name string) bool { return present[name] })
+			if hosts[result.Host] && f.Severity != rules.Note && !occurs {
 				gone[f.Fingerprint] = true
 			}
 		}

@@ -30,6 +30,9 @@ type Finding struct {
 	Rule            string
 	Chain           []string
 	Paths, Subjects []string
+	// Aliases are the fingerprints that it has had, or would have with fewer members.
+	Fingerprint string
+	Aliases     []string
 }
 
 // Fingerprint names a cause in a way that survives a rebuild. Baselines hold it, so it must never change.
@@ -83,6 +86,14 @@ func merge(group []report) Finding {
 		Diagnostic: lead.Diagnostic, Rule: lead.pass.id, Chain: lead.site.Edge.Files(),
 		Paths:    others(group, lead.Path, func(r report) string { return r.Path }),
 		Subjects: others(group, lead.Subject, func(r report) string { return r.Subject }),
+	}
+	// The group's own key comes last. Baselines of earlier releases know every finding by it.
+	keys := append(others(group, "", func(r report) string { return r.Identity }), lead.GroupKey)
+	finding.Fingerprint = Fingerprint(finding.Rule, keys[0])
+	for _, key := range keys[1:] {
+		if key != keys[0] {
+			finding.Aliases = append(finding.Aliases, Fingerprint(finding.Rule, key))
+		}
 	}
 	finding.Severity = lead.judged
 	if lead.lowered != "" {

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -94,6 +95,15 @@ func (p *Pass) BuildOf(f *facts.File) string {
 		return p.Origin(f)
 	}
 	return RegisteredCode(f.ELF())
+}
+
+// IdentityOf is [Pass.BuildOf] for a fingerprint, which must outlast a rebuild for other GPUs or another Python.
+func (p *Pass) IdentityOf(f *facts.File) string {
+	if p.Image.Owner(f) != nil {
+		return p.Origin(f)
+	}
+	stem, _, _ := strings.Cut(f.Name(), ".")
+	return "file " + path.Base(path.Dir(f.Path)) + "/" + stem // many packages have a _C
 }
 
 // Builder names what has to be replaced to mend a packaged file's kernels.

@@ -77,6 +77,8 @@ type Diagnostic struct {
 	// GroupKey is equal for diagnostics that are one finding; path and subject when left out.
 	// The fingerprint is made from it, so it should survive a rebuild and not name the host.
 	GroupKey string
+	// Identity takes its place in the fingerprint where it would not survive, as when a table decides the grouping.
+	Identity string
 	// SupersedeKey is what [Rule.SupersededBy] compares; the subject when left out.
 	SupersedeKey string
 }

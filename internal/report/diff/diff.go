@@ -77,7 +77,7 @@ func Compare(old, new *Side) *Diff {
 		d.Hosts = append(d.Hosts, Host{after.Host, before.Verdict, after.Verdict})
 		gained.Results = append(gained.Results, without(after, before, accept.Covers))
 		lost.Results = append(lost.Results, without(before, after, func(kept, f rules.Finding) bool {
-			return kept.Fingerprint == f.Fingerprint && kept.Severity.AtLeast(f.Severity)
+			return accept.Same(kept, f) && kept.Severity.AtLeast(f.Severity)
 		}))
 		d.notChecked(after.NotChecked)
 	}

@@ -119,7 +119,7 @@ func (s *System) execFault(f *facts.File) (Kind, string) {
 	switch o := f.ELF(); {
 	case o == nil:
 		return BadObject, "exec format error"
-	case o.Machine != elf.EM_NONE && !s.runs(o.Machine):
+	case o.Machine != elf.EM_NONE && !s.Runs(o.Machine):
 		return WrongArchitecture, "exec format error"
 	case o.Damage != "":
 		return BadObject, o.Damage
@@ -129,7 +129,8 @@ func (s *System) execFault(f *facts.File) (Kind, string) {
 	return 0, ""
 }
 
-func (s *System) runs(m elf.Machine) bool {
+// Runs reports whether the kernel executes programs for a machine.
+func (s *System) Runs(m elf.Machine) bool {
 	return s.Machine == elf.EM_NONE || s.Machine == m ||
 		s.Machine == elf.EM_X86_64 && m == elf.EM_386 ||
 		s.Machine == elf.EM_AARCH64 && m == elf.EM_ARM
