@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
@@ -12,6 +13,8 @@ var badEntrypoint = Rule{
 	ID:      "bad-entrypoint",
 	Summary: "the entry point is absent or not executable",
 	Explanation: `The container does not start, or its start-up script stops: "executable file not found in $PATH", "permission denied", "exec format error", or Python's "can't open file" and "No module named" for the program that it was told to run.
+
+The user counts too: it must exist if it is given by name, and be allowed to search each folder on the way and to read each script and module. An interpreter that was installed under /root is the usual case. --user names another.
 
 In a script it is an error where the command is the last, follows exec, or stands under set -e. Elsewhere the script goes on, and it is a warning. A command that a script only tests for is not reported.
 
@@ -33,6 +36,15 @@ func reportRefusals(p *analysis.Pass, children bool) {
 			continue // missing-interpreter's and bad-object's
 		case refusal.Kind == graph.NotAProgram:
 			d.Message, d.Fix = "it is neither an ELF program nor a script with a #! line", "make #!/bin/sh its first line"
+		case refusal.Kind == graph.NotPermitted:
+			d.Message, d.Fix = explainBarrier(refusal)
+			d.GroupKey = refusal.File.Path
+		case refusal.Kind == graph.NoAccount:
+			d.Path = refusal.Searched[0]
+			d.Message, d.Fix = "the container is to run as "+refusal.Name+", which is not in "+d.Path, "add the account in the last stage, or give its number"
+		case refusal.Kind == graph.NoModule && refusal.Runtime != "":
+			d.Message, d.Fix = explainAbsentPackage(refusal)
+			d.Path = refusal.Name
 		case refusal.Kind == graph.NotExecutable && refusal.File.IsDir():
 			d.Message, d.Fix = "it is a folder, not a program", "check the destination of the COPY that was to bring the program"
 		case refusal.Kind == graph.NotExecutable:
@@ -45,6 +57,15 @@ func reportRefusals(p *analysis.Pass, children bool) {
 		}
 		p.Report(graph.Site{Edge: refusal.Edge}, d)
 	}
+}
+
+func explainBarrier(refusal *graph.Refusal) (message, fix string) {
+	barrier := refusal.File
+	owner := fmt.Sprintf(" (mode %s, owner %d)", barrier.Mode.Perm(), barrier.UID)
+	if !barrier.IsDir() {
+		return "the container's user may not read it" + owner, "RUN chmod a+r " + analysis.Quoted(barrier.Path)
+	}
+	return "the container's user may not enter " + barrier.Path + owner + " to reach " + refusal.Name, "RUN chmod a+x " + analysis.Quoted(barrier.Path)
 }
 
 func explainAbsentCommand(refusal *graph.Refusal) (message, fix string) {

@@ -26,6 +26,7 @@ type Options struct {
 	Entrypoint []string // when not nil, replaces the image's, and drops the image's command
 	Command    []string // when not nil, replaces the image's
 	WorkDir    string
+	User       string   // "user" or "user:group", in place of the image's
 	Env        []string // KEY=VALUE
 	Mounts     []Mount
 	MaxDepth   int  // of nested scripts and imports; 0 means 250
@@ -39,7 +40,7 @@ type Mount struct {
 }
 
 func (o Options) deployment() host.Deployment {
-	d := host.Deployment{Entries: o.Entries, Imports: o.Imports, Entrypoint: o.Entrypoint, Command: o.Command, WorkDir: o.WorkDir, Env: o.Env}
+	d := host.Deployment{Entries: o.Entries, Imports: o.Imports, Entrypoint: o.Entrypoint, Command: o.Command, WorkDir: o.WorkDir, User: o.User, Env: o.Env}
 	for _, mount := range o.Mounts {
 		filled := host.Mount{Path: mount.Path}
 		if mount.Image != nil {

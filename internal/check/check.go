@@ -96,7 +96,7 @@ func Run(ctx context.Context, req Request) (*report.Report, error) {
 func (req Request) options(ctx context.Context) (rules.Options, error) {
 	d := req.Deployment
 	opts := rules.Options{
-		Entries: d.Entries, Imports: d.Imports, Entrypoint: d.Entrypoint, Command: d.Command, WorkDir: d.WorkDir, Env: d.Env,
+		Entries: d.Entries, Imports: d.Imports, Entrypoint: d.Entrypoint, Command: d.Command, WorkDir: d.WorkDir, User: d.User, Env: d.Env,
 		MaxDepth: req.MaxDepth, ListLoaded: req.ListLoaded,
 	}
 	for _, mount := range d.Mounts {

@@ -28,7 +28,7 @@ type jobFlags struct {
 	image imageFlags
 
 	entries, imports, entrypoint, command, env, mounts []string
-	workDir, configFile, failOn                        string
+	workDir, user, configFile, failOn                  string
 	importDepth                                        int
 }
 
@@ -40,6 +40,7 @@ func (j *jobFlags) addDeployment(cmd *cobra.Command) {
 		flags.StringArrayVar(&j.entrypoint, "entrypoint", nil, "replace the image's entry point with `WORDS`, and drop its command")
 		flags.StringArrayVar(&j.command, "command", nil, "replace the image's command with `WORDS`")
 		flags.StringVar(&j.workDir, "workdir", "", "replace the image's working folder with `PATH`")
+		flags.StringVar(&j.user, "user", "", "replace the image's user with `USER[:GROUP]`")
 		flags.StringArrayVar(&j.env, "env", nil, "set `KEY=VALUE` at deploy time; repeatable")
 		flags.StringArrayVar(&j.mounts, "mount", nil, "a folder `PATH[=DIR]` that is filled at run time, from DIR if given; repeatable")
 	})
@@ -72,7 +73,7 @@ func (j *jobFlags) settings(flags *pflag.FlagSet) (*config.Config, error) {
 	if flags.Changed("fail-on") {
 		c.FailOn = report.FailOn(j.failOn)
 	}
-	c.WorkDir = cmp.Or(j.workDir, c.WorkDir)
+	c.WorkDir, c.User = cmp.Or(j.workDir, c.WorkDir), cmp.Or(j.user, c.User)
 	c.Entries = append(c.Entries, j.entries...)
 	if slices.Contains(c.Entries, "") { // most likely a variable that was not set
 		return nil, usagef("an entry is empty; give the path of a program, script or library")

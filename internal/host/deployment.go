@@ -14,6 +14,7 @@ type Deployment struct {
 	Entrypoint []string `json:"entrypoint,omitzero"` // when not nil, replaces the image's, and drops the image's command
 	Command    []string `json:"command,omitzero"`    // when not nil, replaces the image's
 	WorkDir    string   `json:"workdir,omitempty"`
+	User       string   `json:"user,omitempty"` // "user" or "user:group", in place of the image's
 	Env        []string `json:"env,omitempty"`
 	Mounts     []Mount  `json:"mounts,omitempty"`
 }

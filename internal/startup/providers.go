@@ -9,11 +9,13 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/python"
 	"github.com/imgcheck/imgcheck/internal/startup/shell"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
+	"github.com/imgcheck/imgcheck/internal/startup/supervisor"
 	"github.com/imgcheck/imgcheck/internal/startup/wrapper"
 )
 
 // providers are offered each program in this order. One that none takes is started, and taken to open nothing more.
 var providers = []state.Provider{
+	supervisor.Provider,
 	wrapper.Provider,
 	python.Provider,
 	shell.Provider,

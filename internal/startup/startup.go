@@ -58,6 +58,7 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 	l.noteUnreadCache()
 	start := entryPoint(image.Config, container, d)
 	l.Latest, l.Idle = start, len(start.Argv) == 0
+	l.checkAccount(start, cmp.Or(d.User, image.Config.User))
 	l.run(start)
 	if len(d.Entries)+len(d.Imports) > 0 {
 		l.CloseNamedGaps()
@@ -69,6 +70,7 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 	}
 	l.python.RunImports(after, d.Imports)
 	l.runHealthcheck(start)
+	l.checkModulesReadable()
 	l.reportAbsentModules()
 	l.Graph.Index()
 
@@ -92,7 +94,7 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 func entryPoint(config facts.Config, container *host.Container, d host.Deployment) state.Command {
 	c := state.Command{
 		Argv: d.Argv(config), Env: container.Env, Dir: path.Join("/", cmp.Or(d.WorkDir, config.WorkingDir)),
-		User: state.FindAccount(container.System.Tree, config.User), Fatal: true,
+		User: state.FindAccount(container.System.Tree, cmp.Or(d.User, config.User)), Fatal: true,
 	}
 	if _, set := c.Env.Lookup("PATH"); !set {
 		c.Env = c.Env.With("PATH", state.DefaultPath)

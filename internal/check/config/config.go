@@ -18,7 +18,7 @@ import (
 const formatVersion = 1
 
 var keys = []string{
-	"version", "hosts", "platform", "entries", "imports", "entrypoint", "command", "workdir", "env", "mounts",
+	"version", "hosts", "platform", "entries", "imports", "entrypoint", "command", "workdir", "user", "env", "mounts",
 	"dockerfile", "baseline", "fail_on", "strict", "ignores", "$schema",
 }
 
@@ -71,6 +71,7 @@ func Parse(name string, data []byte) (*Config, error) {
 		set(&c.Entrypoint, fields["entrypoint"], readCommand),
 		set(&c.Command, fields["command"], readCommand),
 		set(&c.WorkDir, fields["workdir"], textfile.Node.Text),
+		set(&c.User, fields["user"], textfile.Node.Text),
 		set(&c.Env, fields["env"], textfile.Node.Env),
 		c.readMounts(fields["mounts"], dir),
 		set(&c.Dockerfile, fields["dockerfile"], localPath),

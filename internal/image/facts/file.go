@@ -31,6 +31,7 @@ type File struct {
 type Content struct {
 	ELF                *elfscan.Object
 	Text, Python, Head []byte
+	Reduced            []byte         // what a provider's [Reducer] made of it
 	Records            []pkgdb.Record // from a package database
 	Link               string
 	Size               int64
@@ -46,6 +47,7 @@ const (
 	KindPython
 	KindHead
 	KindRecords
+	KindReduced
 )
 
 // A Store decodes the facts of files on demand, from several goroutines.
@@ -89,7 +91,7 @@ const HeadSize = 256
 // Kinds tells which facts c holds.
 func (c *Content) Kinds() Kinds {
 	var k Kinds
-	for i, present := range [...]bool{c.ELF != nil, c.Text != nil, c.Python != nil, c.Head != nil, c.Records != nil} {
+	for i, present := range [...]bool{c.ELF != nil, c.Text != nil, c.Python != nil, c.Head != nil, c.Records != nil, c.Reduced != nil} {
 		if present {
 			k |= 1 << i
 		}
@@ -162,17 +164,14 @@ func (f *File) isEmpty() bool { return f != nil && f.Size == 0 && f.inode == nil
 // file that is named like a library. It is nil for ELF files and for all others.
 func (f *File) Head() []byte { return f.load(KindHead).Head }
 
+// Reduced returns what a [Reducer] made of the file, or nil.
+func (f *File) Reduced() []byte { return f.load(KindReduced).Reduced }
+
 func (f *File) records() []pkgdb.Record { return f.load(KindRecords).Records }
 
 // SameFile reports whether a and b are one file or hard links to one content.
 func SameFile(a, b *File) bool {
 	return a == b || a != nil && b != nil && a.inode != nil && a.inode == b.inode
-}
-
-// A Keep names text files whose content a later step reads. Images hold secrets and facts are cached, so no other text is kept.
-type Keep struct {
-	Patterns []string // of [path.Match], each for as many of a path's last elements as it has: "*.sh", "etc/profile.d/*"
-	Lines    string   // a regular expression that picks the lines to keep; "" for all
 }
 
 // ELFSummary is what a pass over every ELF file needs. It costs no decoding.

@@ -39,10 +39,11 @@ const elfMemory = 16 << 20
 type builder struct {
 	budget *Budget
 
-	ctx     context.Context // ends when a worker fails
-	workers *errgroup.Group
-	jobs    chan func() error
-	head    [facts.HeadSize]byte
+	ctx         context.Context // ends when a worker fails
+	workers     *errgroup.Group
+	jobs        chan func() error
+	head        [facts.HeadSize]byte
+	programHead [facts.ProgramHeadSize]byte
 
 	footprint atomic.Int64
 	received  atomic.Int64 // bytes of the layer, as stored
@@ -158,7 +159,7 @@ func (b *builder) read(e *entry, content io.Reader) error {
 		return err
 	}
 	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
-		return b.readELF(e, io.MultiReader(bytes.NewReader(head), b.parse(content)))
+		return b.readProgramOrELF(e, io.MultiReader(bytes.NewReader(head), b.parse(content)))
 	}
 
 	if skip := enginePreamble(e, head); skip > 0 {
@@ -175,6 +176,9 @@ func (b *builder) read(e *entry, content io.Reader) error {
 
 	c := &facts.Content{Head: keptHead(e, head)}
 	r := b.budget.keeper.reducerFor(e.path, head)
+	if provided := b.budget.keeper.providedFor(e, head, false); provided != nil && !r.vital {
+		return b.readProvided(e, io.MultiReader(bytes.NewReader(head), b.parse(content)), provided, r, c)
+	}
 	if e.size > r.limit {
 		if r.vital {
 			return b.store(b.reserve(e), c, fmt.Sprintf("it is larger than %s", FormatSize(r.limit)))
@@ -199,11 +203,16 @@ func (b *builder) read(e *entry, content io.Reader) error {
 	})
 }
 
-func (b *builder) readELF(e *entry, content io.Reader) error {
+func (b *builder) scanELF(e *entry, content io.Reader) (*elfscan.Object, error) {
 	object, err := elfscan.Scan(b.ctx, content, e.size, elfscan.Options{MemoryLimit: elfMemory, MaxSymbols: b.budget.limits.Symbols})
 	if errors.Is(err, elfscan.ErrLimit) {
-		return LimitError("max-symbols", "it has more symbols, or longer ones, than the %d allowed", b.budget.limits.Symbols)
+		return nil, LimitError("max-symbols", "it has more symbols, or longer ones, than the %d allowed", b.budget.limits.Symbols)
 	}
+	return object, err
+}
+
+func (b *builder) readELF(e *entry, content io.Reader) error {
+	object, err := b.scanELF(e, content)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 
 // Sizes past which a file is not read.
 const (
-	maxConfig  = 64 << 10
+	maxConfig  = 256 << 10
 	maxScript  = 1 << 20 // larger ones are installers with an archive attached
 	maxPython  = 16 << 20
 	maxLDCache = 16 << 20
@@ -39,13 +39,14 @@ type reducer struct {
 // A Keeper knows which files' text to keep.
 type Keeper struct {
 	// Version names all that decides a pack's content, beside the layer's bytes.
-	Version string
-	texts   []keptText
+	Version  string
+	texts    []keptText
+	reducers []*facts.Reducer
 }
 
 type keptText struct {
 	patterns []string
-	reducer  reducer
+	lines    *regexp.Regexp // nil for all
 }
 
 // systemFiles are read by the loader, the container runtime and the inventory.
@@ -53,18 +54,31 @@ var systemFiles = facts.Keep{Patterns: []string{
 	"ld.so.conf", "ld.so.conf.d/*", "ld.so.preload", "ld-musl-*.path", "os-release", "debian_version", "alpine-release",
 }}
 
-// NewKeeper returns a Keeper of the system's files and of the given ones. Of several that name a file, the first counts.
+// NewKeeper returns a Keeper of the system's files and of the given ones. A file keeps the lines that any of them wants.
 func NewKeeper(keep []facts.Keep) *Keeper {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", keep))
+	sum := sha256.Sum256(identify(keep))
 	k := &Keeper{Version: fmt.Sprintf("v%d.%d.%d.%d.%x", formatVersion, elfscan.Version, pyscan.Version, pkgdb.Version, sum[:4])}
 	for _, one := range append([]facts.Keep{systemFiles}, keep...) {
-		r := text(maxScript, ifText)
-		if one.Lines != "" {
-			r = text(maxConfig, linesMatching(regexp.MustCompile(one.Lines)))
+		switch {
+		case one.Reducer != nil:
+			k.reducers = append(k.reducers, one.Reducer)
+		case one.Lines != "":
+			k.texts = append(k.texts, keptText{one.Patterns, regexp.MustCompile(one.Lines)})
+		default:
+			k.texts = append(k.texts, keptText{patterns: one.Patterns})
 		}
-		k.texts = append(k.texts, keptText{one.Patterns, r})
 	}
 	return k
+}
+
+func identify(keep []facts.Keep) (text []byte) {
+	for _, one := range keep {
+		text = fmt.Appendf(text, "%q %q", one.Patterns, one.Lines)
+		if one.Reducer != nil {
+			text = fmt.Appendf(text, "%q %d", one.Reducer.Name, one.Reducer.Limit)
+		}
+	}
+	return text
 }
 
 // reducerFor returns a reducer with a zero limit for a file that need not be read.
@@ -98,15 +112,30 @@ func (k *Keeper) reducerFor(name string, head []byte) reducer {
 	case base == "passwd" && strings.HasSuffix(dir, "/etc/"), base == "group" && strings.HasSuffix(dir, "/etc/"):
 		return text(maxScript, func(data []byte) []byte { return passwordField.ReplaceAll(data, []byte("$1:x:")) })
 	}
+	return k.textReducer(name)
+}
+
+func (k *Keeper) textReducer(name string) reducer {
+	var lines []*regexp.Regexp
 	for _, kept := range k.texts {
-		if slices.ContainsFunc(kept.patterns, func(pattern string) bool { return endMatches(pattern, name) }) {
-			return kept.reducer
+		switch {
+		case !slices.ContainsFunc(kept.patterns, func(pattern string) bool { return endMatches(pattern, name) }):
+		case kept.lines == nil:
+			return text(maxScript, ifText)
+		default:
+			lines = append(lines, kept.lines)
 		}
 	}
-	if ext == ".conf" {
-		return text(maxConfig, ifFolderList) // a link in ld.so.conf.d may lead anywhere
+	isConf := strings.HasSuffix(name, ".conf") // a link in ld.so.conf.d may lead anywhere
+	if lines == nil && !isConf {
+		return reducer{}
 	}
-	return reducer{}
+	return text(maxConfig, func(data []byte) []byte {
+		if folders := ifFolderList(data); isConf && (folders != nil || lines == nil) {
+			return folders
+		}
+		return linesMatching(lines, data)
+	})
 }
 
 // endMatches compares a pattern with as many of a path's last elements as it has.
@@ -132,16 +161,14 @@ func text(limit int64, filter func([]byte) []byte) reducer {
 	}}
 }
 
-func linesMatching(pattern *regexp.Regexp) func([]byte) []byte {
-	return func(data []byte) []byte {
-		kept := []byte{}
-		for line := range bytes.Lines(data) {
-			if pattern.Match(line) {
-				kept = append(kept, line...)
-			}
+func linesMatching(patterns []*regexp.Regexp, data []byte) []byte {
+	kept := []byte{}
+	for line := range bytes.Lines(data) {
+		if slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.Match(line) }) {
+			kept = append(kept, line...)
 		}
-		return kept
 	}
+	return kept
 }
 
 func ifText(data []byte) []byte {
@@ -200,7 +227,7 @@ func keptHead(e *entry, head []byte) []byte {
 	switch {
 	case isScript(head):
 		head = head[:min(len(head), len(firstLine(head))+1)]
-	case strings.HasSuffix(base, ".so") || strings.Contains(base, ".so."),
+	case strings.HasSuffix(base, ".so") || strings.HasSuffix(base, ".node") || strings.Contains(base, ".so."),
 		executable && (strings.HasSuffix(dir, "bin/") || strings.Contains(dir, "/libexec/")),
 		bytes.HasPrefix(head, []byte("version https://git-lfs")):
 	case isEngine(base, head):

@@ -115,10 +115,18 @@ func (p *Pack) load(it item) (facts.Content, error) {
 }
 
 func encodeContent(c *facts.Content) ([]byte, error) {
-	if c.ELF != nil {
-		return c.ELF.MarshalBinary()
-	}
 	var b wire.Buffer
+	if c.Reduced != nil {
+		b.Bytes(c.Reduced)
+	}
+	if c.ELF != nil {
+		object, err := c.ELF.MarshalBinary()
+		if c.Reduced == nil {
+			return object, err
+		}
+		b.Bytes(object)
+		return b, err
+	}
 	b.Bytes(c.Text)
 	b.Bytes(c.Python)
 	b.Bytes(c.Head)
@@ -129,11 +137,17 @@ func encodeContent(c *facts.Content) ([]byte, error) {
 }
 
 func decodeContent(data []byte, kinds facts.Kinds) (c facts.Content, err error) {
+	in := wire.NewReader(data)
+	if kinds&facts.KindReduced != 0 {
+		c.Reduced = in.Bytes()
+	}
 	if kinds&facts.KindELF != 0 {
+		if kinds&facts.KindReduced != 0 {
+			data = in.Bytes()
+		}
 		c.ELF = new(elfscan.Object)
 		return c, c.ELF.UnmarshalBinary(data)
 	}
-	in := wire.NewReader(data)
 	c.Text, c.Python, c.Head = in.Bytes(), in.Bytes(), in.Bytes()
 	if kinds&facts.KindRecords != 0 {
 		c.Records, err = pkgdb.Decode(in.Bytes())

@@ -25,7 +25,7 @@ func (p Policy) parse() (*config.Config, error) {
 	}
 	c.FailOn = cmp.Or(p.FailOn, c.FailOn, report.FailOnError)
 	aboutOneImage := len(c.Entries)+len(c.Imports)+len(c.HostPaths)+len(c.Hosts) > 0 || c.Entrypoint != nil || c.Command != nil ||
-		c.Platform+c.WorkDir+c.Dockerfile+c.Baseline != "" || c.Strict ||
+		c.Platform+c.WorkDir+c.User+c.Dockerfile+c.Baseline != "" || c.Strict ||
 		slices.ContainsFunc(c.Mounts, func(m host.Mount) bool { return m.Dir != "" })
 	if aboutOneImage {
 		return nil, fmt.Errorf("%s: the service applies it to every image, so it may hold only ignores, fail_on, env, and mounts without a folder", p.ConfigName)

@@ -69,10 +69,12 @@ type RefusalKind uint8
 // The reasons, as far as they do not come from an ELF file's content.
 const (
 	NotFound      RefusalKind = iota // no such command or script
-	NoModule                         // Python finds no such module
+	NoModule                         // no such module, package or class
 	NotExecutable                    // no permission to execute, or a folder
 	NoInterpreter                    // the program on the #! line is absent
 	NotAProgram                      // neither ELF nor #!, where no shell is there to read it
+	NotPermitted                     // the user may not read the file, or search a folder above it
+	NoAccount                        // the image has no such user or group
 )
 
 // A Refusal is a command that cannot be started.
@@ -80,8 +82,9 @@ type Refusal struct {
 	Edge     *Edge
 	Kind     RefusalKind
 	Name     string      // as it was written: the command or, for NoInterpreter, the interpreter
-	File     *facts.File // the file refused. For NotFound, the script that names it, or nil
+	File     *facts.File // the file refused, or the folder in the way. For NotFound, the script that names it, or nil
 	Searched []string    // the folders looked in
+	Runtime  string      // what looks for a module, if it is not Python: "Node", "Java", "R", "Ruby" or "GStreamer"
 	Child    bool        // the application starts it, not the entry point or a script
 	Tree     *facts.Tree
 }

@@ -12,6 +12,7 @@ type Process struct {
 	*ldso.Process // nil when the kernel refuses the program, which Loads[0] explains
 	Start         *StartContext
 	Env           environ.List
+	Script        string // the first operand of its command, as a path: what an interpreter reads
 	Loads         []*Load
 	Mapped        []Site     // in load order. A process that tries one file off the known paths lists only what that file adds
 	Driver        *DriverUse // nil unless it uses a GPU's driver

@@ -13,25 +13,32 @@ type User struct {
 	Groups []int
 }
 
-// canRead reports whether the user may open f, which lies at name. It tests
-// the folders above both name and the real file.
-func (s *System) canRead(name string, f *facts.File) bool {
+func (s *System) canRead(name string, f *facts.File) bool { return s.Unreadable(name, f) == nil }
+
+// Unreadable returns what keeps the user from opening f, which lies at name: a folder, f itself, or nil.
+func (s *System) Unreadable(name string, f *facts.File) *facts.File {
 	const read = 0o4
-	u := s.User
-	if u == nil || u.UID == 0 {
-		return true
+	folder := s.Unsearchable(name, f)
+	if folder == nil && s.User != nil && s.User.UID != 0 && !s.User.may(f, read) {
+		return f
 	}
-	return u.may(f, read) && s.canReach(name) && (f.Path == name || s.canReach(f.Path))
+	return folder
 }
 
-func (s *System) canReach(name string) bool {
-	const enter = 0o1
-	for dir := dirname(name); dir != "/"; dir = dirname(dir) {
-		if f, err := s.Tree.Stat(dir); err == nil && !s.User.may(f, enter) {
-			return false
+// Unsearchable returns a folder above name, or above the real file, that the user may not search, or nil.
+func (s *System) Unsearchable(name string, f *facts.File) *facts.File {
+	const search = 0o1
+	if s.User == nil || s.User.UID == 0 {
+		return nil
+	}
+	for _, way := range slices.Compact([]string{name, f.Path}) {
+		for dir := dirname(way); len(dir) > 1; dir = dirname(dir) {
+			if folder, err := s.Tree.Stat(dir); err == nil && !s.User.may(folder, search) {
+				return folder
+			}
 		}
 	}
-	return true
+	return nil
 }
 
 func (u *User) may(f *facts.File, bit fs.FileMode) bool {

@@ -210,6 +210,10 @@ func (sh *shell) script(at position, name string, branches []*branch) []*branch 
 		sh.unknownFunctions = true // their absence is no second fault
 		return setStatus(branches, failed)
 	}
+	if file != nil && !at.startup && !sh.MayRead(c, full, file) {
+		sh.unknownFunctions = true
+		return setStatus(branches, failed)
+	}
 	text, kept := file.Text()
 	if !kept {
 		sh.lose(at, "the script "+name)

@@ -61,9 +61,16 @@ func (sh *shell) utility(at position, c state.Command, s *branch) (output string
 		}
 		sh.link(c, name, operands, name == "ln" && has("s"))
 		return "", true
-	case "chmod":
-		sh.chmod(c, operands[min(1, len(operands)):], has("R"))
-		return "", true
+	case "chmod", "chown", "chgrp", "setfacl", "find":
+		if name != "find" || slices.Contains(c.Argv, "chown") || slices.Contains(c.Argv, "chmod") {
+			for _, file := range operands {
+				sh.NoteRegranted(path.Clean(c.Absolute(file)))
+			}
+		}
+		if name == "chmod" {
+			sh.chmod(c, operands[min(1, len(operands)):], has("R"))
+			return "", true
+		}
 	case "rm":
 		sh.remove(c, operands)
 		return "", true

@@ -30,11 +30,12 @@ type Container struct {
 	Idle       bool    // the entry point ends in a shell or an interpreter that waits for input
 	Changes    int     // to the file system, so far
 
-	made    []string // paths that a script may have created
-	fetched bool     // a script may have created any path
-	objects []*facts.File
-	started map[string]*graph.Process // programs, by all that decides what they load
-	memo    memo.Table
+	made      []string // paths that a script may have created
+	regranted []string // paths whose owner or mode a script may have changed
+	fetched   bool     // a script may have created any path
+	objects   []*facts.File
+	started   map[string]*graph.Process // programs, by all that decides what they load
+	memo      memo.Table
 }
 
 // Memo holds what the providers keep for this container.
@@ -44,6 +45,9 @@ func (k *Container) Memo() *memo.Table { return &k.memo }
 func (k *Container) Start(c Command, at string) *graph.Process {
 	k.Spend(processCost)
 	process := &graph.Process{Start: k.StartContext(c), Env: c.Env}
+	if _, operands := SplitOptions(c.Argv[min(1, len(c.Argv)):], ""); len(operands) > 0 {
+		process.Script = c.Absolute(operands[0])
+	}
 	var load *ldso.Load
 	process.Process, load = ldso.Start(c.User.view(k.System), at, withKnownPreloads(c.Env), c.Dir)
 	k.SpendOnLoad(load)
@@ -68,6 +72,26 @@ func (k *Container) StartOnce(c Command, at string) *graph.Process {
 		k.started[key] = k.StartNew(c, at)
 	}
 	return k.started[key]
+}
+
+// Open opens the first of some builds of one library that loads or, if none does, the first of all.
+// A failure on a path that is not known leaves nothing mapped.
+func (k *Container) Open(process *graph.Process, edge graph.Edge, mode ldso.Mode, builds ...string) *graph.Load {
+	edge.Kind, edge.To = graph.Dlopen, builds[0]
+	loads := func(name string) bool {
+		trial := process.Fork().Dlopen(nil, name, mode)
+		k.SpendOnLoad(trial)
+		return !trial.Failed()
+	}
+	if len(builds) > 1 {
+		edge.To = builds[max(slices.IndexFunc(builds, loads), 0)]
+	}
+	load := process.Open(edge, nil, mode)
+	k.SpendOnLoad(load.Load)
+	if load.Failed() && load.Edge.PathReach() != graph.Known {
+		process.Unload(load)
+	}
+	return load
 }
 
 // withKnownPreloads leaves out the preloads whose names are unknown, so that they do not count as absent.

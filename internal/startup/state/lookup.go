@@ -2,6 +2,7 @@ package state
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/image/facts"
@@ -31,6 +32,8 @@ func (k *Container) Resolve(c *Command) (string, *facts.File) {
 		if c.Fatal {
 			k.MarkIncomplete("%s is not in the image, but the start-up script may provide it", name)
 		}
+	case found.Barrier != nil:
+		k.Refuse(*c, graph.Refusal{Kind: graph.NotPermitted, Name: found.Path, File: found.Barrier})
 	case found.Denied != nil:
 		k.Refuse(*c, graph.Refusal{Kind: graph.NotExecutable, Name: name, File: found.Denied})
 	default:
@@ -44,6 +47,7 @@ type Lookup struct {
 	Path      string
 	File      *facts.File
 	Denied    *facts.File // a file of that name which the user may not execute
+	Barrier   *facts.File // a folder above Path that the user may not search
 	Searched  []string
 	Uncertain bool // a folder of unknown name or content comes first
 }
@@ -67,9 +71,13 @@ func (k *Container) LookPath(c Command, name string) Lookup {
 		result.Searched = append(result.Searched, path.Dir(candidate))
 		result.Uncertain = result.Uncertain || !IsKnown(candidate)
 		file, err := k.System.Tree.Stat(candidate)
-		switch {
-		case err != nil:
-		case c.User.mayExecute(file):
+		if err != nil {
+			continue
+		}
+		switch barrier := c.User.view(k.System).Unsearchable(candidate, file); {
+		case k.StillBars(barrier):
+			result.Path, result.Barrier = candidate, barrier
+		case c.User.mayExecute(file), file.Mode.IsRegular() && file.Mode&0o111 != 0 && !k.StillBars(file):
 			result.Path, result.File = candidate, file
 			return result
 		case result.Denied == nil && (!file.IsDir() || len(candidates) == 1):
@@ -77,6 +85,41 @@ func (k *Container) LookPath(c Command, name string) Lookup {
 		}
 	}
 	return result
+}
+
+// Script returns the file that an interpreter is told to run. If that is absent or closed to the user, it records why and returns nil.
+func (k *Container) Script(c Command, name string) *facts.File {
+	at := c.Absolute(name)
+	file := k.System.Tree.FileAt(at)
+	switch {
+	case !IsKnown(at):
+		k.Lose(c, true, "%s runs a file whose name is computed; name it with --entry", path.Base(c.Argv[0]))
+	case file == nil:
+		k.RefuseAbsent(c, graph.NotFound, at, []string{path.Dir(at)})
+	case k.MayRead(c, at, file):
+		return file
+	}
+	return nil
+}
+
+// MayArrive tells whether a mount or a start-up script may put something at a path.
+func (k *Container) MayArrive(name string) bool {
+	_, mounted := k.Graph.UnknownMount(name)
+	return mounted || !IsKnown(name) || k.MayBeMade(name)
+}
+
+// RefuseModule records a module that a runtime does not find at the end of an edge, unless it may arrive.
+func (k *Container) RefuseModule(edge graph.Edge, runtime, name string, searched []string) {
+	if slices.ContainsFunc(searched, k.MayArrive) || k.Unmodelled.Install != "" {
+		k.addGap(edge.PathReach(), name+" is not in the image, but a mount or the start-up script may provide it")
+		return
+	}
+	searched = slices.DeleteFunc(slices.Clone(searched), func(dir string) bool { return !k.System.Tree.Exists(dir) })
+	refusal := &graph.Refusal{Edge: &edge, Kind: graph.NoModule, Runtime: runtime, Name: name, Searched: searched, Tree: k.System.Tree}
+	if edge.From != nil {
+		refusal.File = k.System.Tree.FileAt(edge.From.To)
+	}
+	k.Graph.Refusals = append(k.Graph.Refusals, refusal)
 }
 
 // RefuseAbsent records a command or script that is not there, unless a mount may bring it.

@@ -46,36 +46,52 @@ type wrapper struct {
 const mpiOptions = "-n -np -N -H -host --host -hostfile --hostfile -x --bind-to -bind-to --map-by -map-by --rank-by -wdir --wdir -ppn -f"
 
 var wrappers = map[string]wrapper{
-	"env":         {valued: "-u --unset -C --chdir", settings: true},
-	"tini":        {valued: "-p -e"},
-	"docker-init": {valued: "-p -e"},
-	"catatonit":   {},
-	"dumb-init":   {valued: "-r --rewrite"},
-	"gosu":        {operands: 1, user: true},
-	"su-exec":     {operands: 1, user: true},
-	"setuidgid":   {operands: 1, user: true},
-	"chpst":       {valued: "-u -U -e -n -b"},
-	"setpriv":     {valued: "--reuid --regid --groups --inh-caps --bounding-set"},
-	"sudo":        {valued: "-u --user -g --group", settings: true},
-	"runuser":     {valued: "-u --user -g --group -s --shell"},
-	"su":          {valued: "-s --shell -g --group"},
-	"nohup":       {},
-	"setsid":      {},
-	"nice":        {valued: "-n --adjustment"},
-	"ionice":      {valued: "-c --class -n --classdata"},
-	"stdbuf":      {valued: "-i -o -e"},
-	"time":        {valued: "-f -o"},
-	"timeout":     {valued: "-s --signal -k --kill-after", operands: 1},
-	"taskset":     {operands: 1},
-	"chrt":        {operands: 1},
-	"numactl":     {valued: "-N -m -C -i -p"},
-	"busybox":     {},
-	"mpirun":      {valued: mpiOptions},
-	"mpiexec":     {valued: mpiOptions},
+	"env":              {valued: "-u --unset -C --chdir", settings: true},
+	"tini":             {valued: "-p -e"},
+	"docker-init":      {valued: "-p -e"},
+	"catatonit":        {},
+	"dumb-init":        {valued: "-r --rewrite"},
+	"gosu":             {operands: 1, user: true},
+	"su-exec":          {operands: 1, user: true},
+	"setuidgid":        {operands: 1, user: true},
+	"s6-setuidgid":     {operands: 1, user: true},
+	"s6-applyuidgid":   {valued: "-u -g -G"},
+	"s6-envuidgid":     {operands: 1},
+	"s6-envdir":        {operands: 1, valued: "-c"},
+	"envdir":           {operands: 1},
+	"s6-notifyoncheck": {valued: "-3 -s -T -t -w -n -c"},
+	"s6-softlimit":     {valued: "-a -c -d -f -l -m -o -p -r -s -t"},
+	"s6-env":           {settings: true},
+	"chpst":            {valued: "-u -U -e -n -b -m -d -o -p -f -c -l -L -/"},
+	"setpriv":          {valued: "--reuid --regid --groups --inh-caps --bounding-set"},
+	"sudo":             {valued: "-u --user -g --group", settings: true},
+	"runuser":          {valued: "-u --user -g --group -s --shell"},
+	"su":               {valued: "-s --shell -g --group"},
+	"nohup":            {},
+	"setsid":           {},
+	"nice":             {valued: "-n --adjustment"},
+	"ionice":           {valued: "-c --class -n --classdata"},
+	"stdbuf":           {valued: "-i -o -e"},
+	"time":             {valued: "-f -o"},
+	"timeout":          {valued: "-s --signal -k --kill-after", operands: 1},
+	"taskset":          {operands: 1},
+	"chrt":             {operands: 1},
+	"numactl":          {valued: "-N -m -C -i -p"},
+	"busybox":          {},
+	"mpirun":           {valued: mpiOptions},
+	"mpiexec":          {valued: mpiOptions},
 }
 
-// supervisors start programs that are named in files of their own.
-var supervisors = map[string]bool{"make": true, "supervisord": true, "s6-svscan": true, "runsvdir": true, "systemd": true, "s6-overlay-suexec": true}
+// supervisors start programs that are named in files which are not read.
+var supervisors = map[string]bool{"make": true, "systemd": true, "runit": true, "runit-init": true, "monit": true, "forego": true}
+
+// withFolderOfVariables sets a variable for each file of a folder. Their content is not kept.
+func withFolderOfVariables(k *state.Container, c state.Command, dir string) state.Command {
+	for _, file := range k.System.Tree.ReadDir(c.Absolute(dir)) {
+		c.Env = c.Env.With(file.Name(), state.Unknown)
+	}
+	return c
+}
 
 func runWrapped(k *state.Container, c state.Command, w wrapper) {
 	name, args := c.Argv[0][strings.LastIndexByte(c.Argv[0], '/')+1:], c.Argv[1:]
@@ -112,11 +128,16 @@ func runWrapped(k *state.Container, c state.Command, w wrapper) {
 				c.Env = c.Env.With(variable, value)
 			}
 		case "runuser -u", "runuser --user", "setpriv --reuid", "chpst -u":
-			c.User = state.FindAccount(k.System.Tree, o.Value)
+			c.User = state.FindAccount(k.System.Tree, strings.TrimPrefix(o.Value, ":"))
+		case "chpst -e":
+			c = withFolderOfVariables(k, c, o.Value)
 		}
 	}
 	if len(args) < w.operands || name == "su" {
 		return
+	}
+	if strings.HasSuffix(name, "envdir") {
+		c = withFolderOfVariables(k, c, args[0])
 	}
 	if w.user {
 		c.User = state.FindAccount(k.System.Tree, args[0])
