@@ -114,6 +114,7 @@ func (s *scanner) readConstants() error {
 			constants["cudaRuntimeGetVersion"] = n
 		}
 	}
+	maps.Copy(constants, o.Constants) // from the strings
 	if len(constants) > 0 {
 		o.Constants = constants
 	}

@@ -15,7 +15,7 @@ import "debug/elf"
 
 // Version numbers the facts and their encoding. It changes whenever Scan would
 // say something else about the same bytes, so it belongs in any cache key.
-const Version = 4
+const Version = 5
 
 // An Object holds the facts about one ELF file. It is safe for concurrent
 // reading. Only the header fields are set for files that no loader maps:
@@ -70,6 +70,10 @@ type Object struct {
 	// the file may open by name. A name may be a printf pattern, or end in a
 	// dot where a version is added at run time.
 	LibraryNames []string
+	// LibraryPaths are the absolute paths and glob patterns of shared objects in read-only data, sorted.
+	LibraryPaths []string
+	// PluginWords is set for a GStreamer plugin that is written in C. It holds the strings that could name an element, sorted.
+	PluginWords []string
 	// LoaderStrings is set for a dynamic loader only. It holds, in file order,
 	// the strings that may tell its default folders, version and checks.
 	LoaderStrings []string
@@ -81,6 +85,7 @@ type Object struct {
 	// Constants holds the number that each known version function yields, by
 	// the function's name. A function that yields a major and a minor number
 	// is recorded as 1000*major + 10*minor, as CUDA spells its versions.
+	// Node itself has "NODE_MODULE_VERSION".
 	Constants map[string]uint64
 	// StaticCUDARuntime reports that the CUDA runtime is linked into the file.
 	// Its version, where it can be read, is Constants["cudaRuntimeGetVersion"].

@@ -13,15 +13,21 @@ import (
 // readStrings finds the strings that say what the file does at run time.
 func (s *scanner) readStrings() error {
 	o, data := s.object, s.readOnlyData()
-	names := map[string]bool{}
+	names, paths := map[string]bool{}, map[string]bool{}
 	if err := s.eachMatch(data, ".so", func(data []byte, at int) {
 		if name := libraryNameAt(data, at); name != nil && len(names) < maxLibraryNames {
 			names[string(name)] = true
 		}
+		if name := libraryPathAt(data, at); name != nil && len(paths) < maxLibraryNames {
+			paths[string(name)] = true
+		}
 	}); err != nil {
 		return err
 	}
-	o.LibraryNames = slices.Sorted(maps.Keys(names))
+	o.LibraryNames, o.LibraryPaths = slices.Sorted(maps.Keys(names)), slices.Sorted(maps.Keys(paths))
+	if err := s.readPluginFacts(data); err != nil {
+		return err
+	}
 
 	// The other searches each take a pass, so only likely files get them.
 	for range o.ExportsWithPrefix("PyInit_") {

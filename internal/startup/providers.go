@@ -6,7 +6,10 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/foreign"
 	"github.com/imgcheck/imgcheck/internal/startup/jvm"
 	"github.com/imgcheck/imgcheck/internal/startup/native"
+	"github.com/imgcheck/imgcheck/internal/startup/node"
 	"github.com/imgcheck/imgcheck/internal/startup/python"
+	"github.com/imgcheck/imgcheck/internal/startup/rlang"
+	"github.com/imgcheck/imgcheck/internal/startup/ruby"
 	"github.com/imgcheck/imgcheck/internal/startup/shell"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 	"github.com/imgcheck/imgcheck/internal/startup/supervisor"
@@ -16,11 +19,15 @@ import (
 // providers are offered each program in this order. One that none takes is started, and taken to open nothing more.
 var providers = []state.Provider{
 	supervisor.Provider,
+	node.Provider,
 	wrapper.Provider,
 	python.Provider,
 	shell.Provider,
 	jvm.Provider,
 	native.Triton,
+	native.Plugins,
+	rlang.Provider,
+	ruby.Provider,
 	foreign.Provider,
 }
 

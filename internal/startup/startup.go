@@ -16,6 +16,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+	"github.com/imgcheck/imgcheck/internal/startup/native"
 	"github.com/imgcheck/imgcheck/internal/startup/python"
 	"github.com/imgcheck/imgcheck/internal/startup/shell"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
@@ -73,6 +74,8 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 	l.checkModulesReadable()
 	l.reportAbsentModules()
 	l.Graph.Index()
+	native.OpenByName(k)
+	l.Graph.Index()
 
 	if l.Idle || !l.Graph.Reaches(vendors.UsesGPU) && l.hasGPUCode() {
 		l.Graph.Base = true
@@ -117,6 +120,9 @@ func (l *launcher) noteUnreadCache() {
 	}
 }
 
+// interpreters run the files that --entry names, by their extension.
+var interpreters = map[string]string{".sh": "sh", ".js": "node", ".mjs": "node", ".cjs": "node", ".jar": "java -jar", ".rb": "ruby", ".R": "Rscript"}
+
 // runEntry runs what --entry names, which may be a library or a script that is not executable.
 func (l *launcher) runEntry(c state.Command, entry string) {
 	words := strings.Fields(entry)
@@ -129,11 +135,13 @@ func (l *launcher) runEntry(c state.Command, entry string) {
 	file, err := l.System.Tree.Stat(c.Absolute(words[0]))
 	switch {
 	case err == nil && state.IsLibrary(file):
-		l.tryObject(c, file, graph.Known)
+		if !l.loadAsPlugin(c, file) {
+			l.tryObject(c, file, graph.Known)
+		}
+	case err == nil && interpreters[path.Ext(words[0])] != "" && !hasShebang(file):
+		l.run(c.With(append(strings.Fields(interpreters[path.Ext(words[0])]), words...)))
 	case err == nil && strings.HasSuffix(words[0], ".py") && !hasShebang(file):
 		l.run(c.With(append([]string{l.python.UsualCommand(c)}, words...)))
-	case err == nil && strings.HasSuffix(words[0], ".sh") && !hasShebang(file):
-		l.run(c.With(append([]string{"sh"}, words...)))
 	default:
 		l.run(c.With(words))
 	}

@@ -117,6 +117,9 @@ func (p *Pass) Explain(m MissingLibrary) (state, fix string) {
 		if m.Site.Process.Libc().Musl && m.Site.Object != nil && slices.Contains(m.Site.Object.ELF.Needed, "libc.so.6") {
 			return "the file was built for glibc and this image has musl", "use a glibc base image such as debian:stable-slim, or a musllinux build"
 		}
+		if strings.HasPrefix(m.Name, "libc.musl-") {
+			return "the file was built for musl and this image has glibc", "install it in this image and not in an Alpine one, or use an Alpine base image"
+		}
 		return "it is not in the image", p.InstallHint(m.Name, m.Needer)
 	}
 	file := m.Elsewhere[0]

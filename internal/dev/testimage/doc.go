@@ -16,6 +16,8 @@
 //	/app/main.py             a text file, executable if it starts with #!
 //	/app/x.so elf            an ELF file, described below
 //	/app/x.engine hex        bytes in hexadecimal
+//	/app/Main.class class    a Java class, described at [Class]
+//	/app/x.jar zip           the files so far below the folder that the body names, which is then removed
 //	/app/data/               a folder
 //	/lib/liba.so -> liba.so.1    a symbolic link
 //	/lib/b.so => /lib/a.so       a hard link to a file of the same layer

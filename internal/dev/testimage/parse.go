@@ -138,6 +138,13 @@ func (b *builder) file(words []string, body []byte) (err error) {
 			return err
 		}
 		e.mode, e.data, e.elf = 0o755, description.Bytes(), &description
+	case take("class"):
+		e.data = Class(string(body))
+	case take("zip"):
+		e.data, err = b.zip(strings.TrimSpace(string(body)))
+		if err != nil {
+			return err
+		}
 	case take("hex"):
 		e.data, err = hex.DecodeString(strings.Join(strings.Fields(string(body)), ""))
 		if err != nil {

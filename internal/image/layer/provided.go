@@ -85,7 +85,9 @@ func spooled(content io.Reader, size int64, use func(*io.SectionReader) error) e
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	if os.Remove(file.Name()) != nil { // where an open file can be unlinked, not even a killed process leaves it behind
+		defer os.Remove(file.Name())
+	}
 	defer file.Close()
 	if _, err := io.CopyN(file, content, size); err != nil {
 		return err

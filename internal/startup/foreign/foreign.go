@@ -16,7 +16,7 @@ var Provider = state.Provider{Follow: follow}
 
 var (
 	interpreter = regexp.MustCompile(`^(perl|php|php-fpm|php-cgi|frankenphp|lua|luajit|resty|tclsh|wish|julia|bun|deno|dotnet|mono|pwsh|` +
-		`erlexec|beam\.smp|escript|pypy|graalpy|jruby|ruby|node|nodejs|R|octave|octave-cli|guile|racket|sbcl|dart|fish|tcsh|csh|wine|wasmtime)[\d.-]*$`)
+		`erlexec|beam\.smp|escript|pypy|graalpy|jruby|octave|octave-cli|guile|racket|sbcl|dart|fish|tcsh|csh|wine|wasmtime)[\d.-]*$`)
 	runtime = regexp.MustCompile(`^lib(python|pypy|perl|ruby|php|node|R|julia|jvm|mono|monosgen|coreclr|hostfxr|octave)[\d.-]*\.so`)
 	// textTools run scripts that load nothing.
 	textTools = regexp.MustCompile(`^([gmn]?awk|sed|cat|true|false)$`)

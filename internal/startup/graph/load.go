@@ -17,7 +17,11 @@ type Load struct {
 	Undone    bool       // it failed, the program carried on, and its objects were unmapped
 	Framework *Framework // set when a framework opens the library by name
 	Part      *Part      // set when one of a vendor's libraries opens a part of itself
+	Addon     *AddonABI  // set when Node refuses the file for its version
 }
+
+// An AddonABI holds the NODE_MODULE_VERSION of an add-on, and that of the Node which loads it.
+type AddonABI struct{ Built, Wanted int }
 
 // A Part describes a library that a vendor's library opens at its first use.
 type Part struct {

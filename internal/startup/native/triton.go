@@ -1,4 +1,4 @@
-// Package native follows the native programs whose real work is in libraries that they open.
+// Package native follows what native programs open with dlopen: surely where a command or a file of settings says so, and else by the names that they hold.
 package native
 
 import (

@@ -38,7 +38,7 @@ var Provider = state.Provider{
 		{Patterns: []string{"*.env", ".env.*", "etc/environment"}, Lines: `^\s*(export\s+)?(LD_\w+|PATH|PYTHON\w*)=`},
 		{Patterns: []string{
 			"*.sh", "*.bash", "*.envsh", "*.bashrc", "*.profile", "etc/profile.d/*",
-			"profile", "bashrc", ".bash_profile", ".bash_login", "bash_env", ".bash_env", "activate", "shinit", "shinit_v2",
+			"profile", "bashrc", ".bash_profile", ".bash_login", "bash_env", ".bash_env", "activate", "envvars", "shinit", "shinit_v2",
 		}},
 	},
 	Follow: func(k *state.Container, c state.Command, program state.Program) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/base/arch"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 )
@@ -33,7 +34,16 @@ func (k *Container) Machine() elf.Machine {
 // IsLibrary tells whether a file is a shared object that is no program.
 func IsLibrary(file *facts.File) bool {
 	summary := file.Summary()
-	return summary != nil && summary.Type == elf.ET_DYN && !summary.Program && (len(summary.Needed) > 0 || strings.Contains(file.Name(), ".so"))
+	return summary != nil && summary.Type == elf.ET_DYN && !summary.Program && (len(summary.Needed) > 0 || strings.Contains(file.Name(), ".so") || strings.HasSuffix(file.Name(), ".node"))
+}
+
+// Imports tells whether a file is an ELF file that takes a symbol from another.
+func Imports(file *facts.File, symbol string) bool {
+	if !file.IsELF() {
+		return false
+	}
+	_, found := slices.BinarySearchFunc(file.ELF().Imports, symbol, func(i elfscan.Import, name string) int { return strings.Compare(i.Name, name) })
+	return found
 }
 
 // MadeAtRunTime tells whether an image's files say nothing about a path.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/base/environ"
@@ -59,11 +60,19 @@ func (r *runner) bringUp(c state.Command, name string, done map[string]bool) {
 }
 
 func (r *runner) execline(c state.Command) {
-	options, operands := state.SplitOptions(c.Argv[1:], "-c -S -s")
+	options, operands := state.SplitOptions(c.Argv[1:], "-c")
 	if at := slices.IndexFunc(options, func(o state.Option) bool { return strings.HasSuffix(o.Name, "c") }); at >= 0 {
 		r.chain(c, execlineWords(strings.Join(append([]string{options[at].Value}, operands...), " ")))
 	} else if len(operands) > 0 && r.Script(c, operands[0]) != nil {
-		r.chain(c, execlineWords(r.System.Tree.ReadText(c.Absolute(operands[0]))))
+		words := execlineWords(r.System.Tree.ReadText(c.Absolute(operands[0])))
+		for i, operand := range operands[:min(len(operands), 10)] {
+			words = substitute(words, strconv.Itoa(i), operand)
+		}
+		if at := slices.IndexFunc(words, func(word string) bool { return word == "$@" || word == "${@}" }); at >= 0 {
+			words = slices.Replace(words, at, at+1, operands[1:]...)
+		}
+		c.From = c.From.Then(graph.Import, c.Absolute(operands[0]))
+		r.chain(c, words)
 	}
 }
 
@@ -75,16 +84,32 @@ var (
 func execlineWords(text string) (words []string) {
 	for _, word := range execlineWord.FindAllString(text, state.MaxItems) {
 		if word[0] != '#' {
-			words = append(words, substitution.ReplaceAllString(strings.ReplaceAll(word, `"`, ""), state.Unknown))
+			words = append(words, strings.ReplaceAll(word, `"`, ""))
 		}
 	}
 	return words
 }
 
+func substitute(words []string, name, value string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		words[i] = strings.NewReplacer("${"+name+"}", value, "$"+name, value).Replace(word)
+		if len(words[i]) > state.MaxItems {
+			words[i] = state.Unknown
+		}
+	}
+	return words
+}
+
+// settled makes unknown what no substitution that was followed has filled in.
+func settled(word string) string { return substitution.ReplaceAllString(word, state.Unknown) }
+
+const importAs = "importas" //nolint:misspell // execline's name
+
 // execlineOperands holds, for execline's own commands, how many operands stand before the next command.
 var execlineOperands = map[string]int{
 	"exec": 0, "emptyenv": 0, "cd": 1, "execline-cd": 1, "umask": 1, "execline-umask": 1, "unexport": 1, "fdclose": 1,
-	"export": 2, "fdmove": 2, "fdswap": 2, "redirfd": 2, "importas": 2, "define": 2, "heredoc": 2, "elglob": 2,
+	"export": 2, "fdmove": 2, "fdswap": 2, "redirfd": 2, importAs: 2, "define": 2, "heredoc": 2, "elglob": 2,
 	"foreground": 0, "background": 0, "if": 0, "pipeline": 0, "backtick": 1, "multisubstitute": 0, "trap": 0,
 }
 
@@ -94,7 +119,11 @@ func (r *runner) chain(c state.Command, words []string) {
 	for len(words) > 0 && r.Within(c.Depth, c.From.Caller()) {
 		name := path.Base(words[0])
 		count, builtIn := execlineOperands[name]
-		_, rest := state.SplitOptions(words[1:], "-D -a")
+		options, rest := state.SplitOptions(words[1:], "-D -a")
+		if name == importAs && len(rest) > 0 && slices.ContainsFunc(options, func(o state.Option) bool { return strings.Contains(o.Name, "S") }) {
+			rest = append(rest[:1:1], rest...) // one name for both
+		}
+		r.Spend(len(words))
 		switch {
 		case name == "exit":
 			return
@@ -103,12 +132,20 @@ func (r *runner) chain(c state.Command, words []string) {
 			return
 		case !builtIn:
 			c.FromShell = true // execvp
-			r.Run(c.With(words))
+			c.Argv = nil
+			for _, word := range words {
+				c.Argv = append(c.Argv, settled(word))
+			}
+			r.Run(c)
 			return
 		case name == "export":
-			c.Env = c.Env.With(rest[0], rest[1])
+			c.Env = c.Env.With(rest[0], settled(rest[1]))
+		case name == "define":
+			rest = substitute(rest, rest[0], rest[1])
+		case name == importAs:
+			rest = substitute(rest, rest[0], cmp.Or(c.Env.Get(rest[1]), state.OptionValue(words[:len(words)-len(rest)+1], "-D"), state.Unknown))
 		case strings.HasSuffix(name, "cd"):
-			c.Dir = c.Absolute(rest[0])
+			c.Dir = c.Absolute(settled(rest[0]))
 		}
 		var block []string
 		block, words = cutBlock(rest[count:])
