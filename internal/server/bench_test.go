@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -85,15 +84,12 @@ func BenchmarkLists(b *testing.B) {
 				s.awaitFleet(fmt.Sprintf(`"fail":%d,"incomplete":0,"pending":0`, i+1))
 			}
 		}
-		for _, path := range []string{"/", "/grid", "/grid?host=t4&verdict=fail", "/api/v1/images"} {
+		for _, path := range []string{"/", "/grid", "/grid?host=t4&verdict=fail", "/api/v1/fleet"} {
 			b.Run(fmt.Sprintf("images=%d%s", images, path), func(b *testing.B) {
 				var took []time.Duration
 				for b.Loop() {
 					began := time.Now()
-					response := must(client.Get(strings.Replace(s.url, "//", "//any:"+token+"@", 1) + path))
-					if _, err := io.Copy(io.Discard, response.Body); errors.Join(err, response.Body.Close()) != nil || response.StatusCode != http.StatusOK {
-						b.Fatalf("status %d: %v", response.StatusCode, err)
-					}
+					s.get(path)
 					took = append(took, time.Since(began))
 				}
 				b.ReportMetric(slices.Min(took).Seconds()*1000, "ms-best")

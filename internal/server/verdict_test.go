@@ -8,6 +8,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/imgcheck/imgcheck/internal/dev/testimage"
 	"github.com/imgcheck/imgcheck/internal/server/store"
 	"github.com/imgcheck/imgcheck/internal/server/view"
 	"github.com/imgcheck/imgcheck/rules"
@@ -212,4 +215,16 @@ func TestRemovingAnImage(t *testing.T) {
 		s.wantBadges("/", "was pass")
 		s.get("/api/v1/checks/" + kept.ID + "/report")
 	})
+}
+
+func TestAPassOnNothingShowsAsOne(t *testing.T) {
+	t.Parallel()
+	m := startMemoryRegistry(t)
+	s := newService(t, "--registry", m.host).start()
+	s.announce(m, "data", "v1", must(testimage.Parse(txtar.Parse([]byte("-- /data/words --\n")))).V1())
+	id := s.finished("verdict=pass").ID
+	s.wantBadges("/grid", "warn, warn")
+	for _, path := range []string{"/", "/checks/" + id, "/api/v1/images"} {
+		wantContains(t, s.get(path), "nothing was judged")
+	}
 }

@@ -69,7 +69,7 @@ func (r row) On(host string) *cell {
 	}
 	h := r.Hosts[i]
 	judged := &cell{Host: host, Link: store.Page(h.CheckID, r.Name()), Title: h.Headline, Class: string(h.Verdict), Word: string(h.Verdict)}
-	if h.Verdict == rules.Pass && h.Warnings > 0 {
+	if h.Verdict == rules.Pass && h.Headline != "" {
 		judged.Class, judged.Word = "warning", "warn"
 	}
 	return judged

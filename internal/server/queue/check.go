@@ -9,6 +9,7 @@ import (
 	"path"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -163,6 +164,10 @@ func summarise(r *rules.Result) *store.Result {
 		if summary.Headline == "" {
 			summary.Headline = headline(finding)
 		}
+	}
+	// A pass must not hide how little it rests on.
+	if why := (&report.Report{Results: []rules.Result{*r}}).WhyIncomplete(); why != "" && r.Verdict == rules.Pass {
+		summary.Headline = strings.TrimSuffix(why+"; "+summary.Headline, "; ")
 	}
 	return summary
 }

@@ -115,7 +115,7 @@ type Result struct {
 	Topic            string
 	Verdict          rules.Verdict
 	Errors, Warnings int
-	Headline         string // the message of the worst finding
+	Headline         string // the message of the worst finding; for a pass, also what it did not reach
 }
 
 const resultColumns = `check_id, host, digest, deployment, host_key, work_key, verdict, errors, warnings, headline`
