@@ -47,7 +47,8 @@ func (s *Store) HostTallies(ctx context.Context, now InForce, f Filter) (map[str
 	var args arguments
 	named, from := f.onName("i", &args), `imgcheck_verdicts v`
 	if named != "" {
-		from += ` JOIN imgcheck_images i ON i.name = v.name` + named
+		// SQLite keeps to the order of a cross join, and so matches each name once and not once for each host.
+		from = `imgcheck_images i CROSS JOIN imgcheck_verdicts v WHERE v.name = i.name` + named
 	}
 	// An image that the fleet has not seen yet is unjudged on every host, apart from those for which it has a row.
 	id := args.add(now.FleetID)
