@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -86,15 +88,17 @@ func BenchmarkLists(b *testing.B) {
 		}
 		for _, path := range []string{"/", "/grid", "/grid?host=t4&verdict=fail", "/api/v1/fleet"} {
 			b.Run(fmt.Sprintf("images=%d%s", images, path), func(b *testing.B) {
-				var took []time.Duration
+				before := s.cpuSeconds()
 				for b.Loop() {
-					began := time.Now()
 					s.get(path)
-					took = append(took, time.Since(began))
 				}
-				b.ReportMetric(slices.Min(took).Seconds()*1000, "ms-best")
+				b.ReportMetric((s.cpuSeconds()-before)*1000/float64(b.N), "cpu-ms/op")
 			})
 		}
 		s.Kill()
 	}
+}
+
+func (s *service) cpuSeconds() float64 {
+	return must(strconv.ParseFloat(regexp.MustCompile(`\nprocess_cpu_seconds_total (.*)`).FindStringSubmatch(s.get("/metrics"))[1], 64))
 }

@@ -23,6 +23,12 @@ INSERT INTO imgcheck_verdicts
 SELECT i.name, r.host, '', r.verdict, r.errors, r.warnings, r.headline, r.check_id
 FROM imgcheck_images i JOIN imgcheck_results r ON r.check_id = i.check_id;
 
+-- In the order of the lists, so that a page reads only its own rows.
+DROP INDEX imgcheck_images_time;
+CREATE INDEX imgcheck_images_time ON imgcheck_images (pushed_at DESC, repository, tag, digest);
+DROP INDEX imgcheck_pushes_time;
+CREATE INDEX imgcheck_pushes_time ON imgcheck_pushes (pushed_at DESC, repository, tag, digest);
+
 DROP INDEX imgcheck_images_check;
 CREATE INDEX imgcheck_images_check ON imgcheck_images (check_id, fleet_id);
 
