@@ -15,24 +15,25 @@ type versionReader func(immediates) (uint64, bool)
 // versionFunctions are the functions that Constants reports. Wheels drop the
 // version from a library's file name, so its code is the best evidence.
 var versionFunctions = map[string]versionReader{
-	"cublasGetCudartVersion":    onlyNumber(isCUDAVersion),
-	"cublasLtGetCudartVersion":  onlyNumber(isCUDAVersion),
-	"cublasLtGetVersion":        onlyNumber(between(10000, 299999)),
-	"cudaRuntimeGetVersion":     onlyNumber(isCUDAVersion),
-	"cudnnAdvInferVersionCheck": onlyNumber(isCUDNNVersion),
-	"cudnnAdvTrainVersionCheck": onlyNumber(isCUDNNVersion),
-	"cudnnAdvVersionCheck":      onlyNumber(isCUDNNVersion),
-	"cudnnCnnInferVersionCheck": onlyNumber(isCUDNNVersion),
-	"cudnnCnnTrainVersionCheck": onlyNumber(isCUDNNVersion),
-	"cudnnCnnVersionCheck":      onlyNumber(isCUDNNVersion),
-	"cudnnGetCudartVersion":     onlyNumber(isCUDAVersion),
-	"cudnnGetVersion":           onlyNumber(isCUDNNVersion),
-	"cudnnOpsTrainVersionCheck": onlyNumber(isCUDNNVersion),
-	"cudnnOpsVersionCheck":      onlyNumber(isCUDNNVersion),
-	"getInferLibVersion":        onlyNumber(between(4000, 299999)),
-	"ncclGetVersion":            onlyNumber(between(2000, 49999)),
-	"nvJitLinkVersion":          majorAndMinor,
-	"nvrtcVersion":              majorAndMinor,
+	"cublasGetCudartVersion":             onlyNumber(isCUDAVersion),
+	"cublasLtGetCudartVersion":           onlyNumber(isCUDAVersion),
+	"cublasLtGetVersion":                 onlyNumber(between(10000, 299999)),
+	"cudaRuntimeGetVersion":              onlyNumber(isCUDAVersion),
+	"cudnnAdvInferVersionCheck":          onlyNumber(isCUDNNVersion),
+	"cudnnAdvTrainVersionCheck":          onlyNumber(isCUDNNVersion),
+	"cudnnAdvVersionCheck":               onlyNumber(isCUDNNVersion),
+	"cudnnCnnInferVersionCheck":          onlyNumber(isCUDNNVersion),
+	"cudnnCnnTrainVersionCheck":          onlyNumber(isCUDNNVersion),
+	"cudnnCnnVersionCheck":               onlyNumber(isCUDNNVersion),
+	"cudnnGetCudartVersion":              onlyNumber(isCUDAVersion),
+	"cudnnGetVersion":                    onlyNumber(isCUDNNVersion),
+	"cudnnOpsTrainVersionCheck":          onlyNumber(isCUDNNVersion),
+	"cudnnOpsVersionCheck":               onlyNumber(isCUDNNVersion),
+	"getInferLibVersion":                 onlyNumber(between(4000, 299999)),
+	"ncclGetVersion":                     onlyNumber(between(2000, 49999)),
+	"node_api_module_get_api_version_v1": onlyNumber(between(9, 31)), // every Node in use takes 8
+	"nvJitLinkVersion":                   majorAndMinor,
+	"nvrtcVersion":                       majorAndMinor,
 }
 
 func between(low, high uint64) func(uint64) bool {
@@ -66,7 +67,7 @@ func majorAndMinor(m immediates) (uint64, bool) {
 type function struct{ address, size uint64 }
 
 func (s *scanner) noteVersionFunction(name []byte, sym symbol) {
-	if len(name) > 32 || elf.ST_TYPE(sym.info) != elf.STT_FUNC || versionFunctions[string(name)] == nil {
+	if len(name) > 34 || elf.ST_TYPE(sym.info) != elf.STT_FUNC || versionFunctions[string(name)] == nil {
 		return
 	}
 	if s.versionFunctions == nil {

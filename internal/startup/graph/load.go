@@ -21,7 +21,10 @@ type Load struct {
 }
 
 // An AddonABI holds the NODE_MODULE_VERSION of an add-on, and that of the Node which loads it.
-type AddonABI struct{ Built, Wanted int }
+type AddonABI struct {
+	Built, Wanted int
+	NodeAPI       bool // they are versions of Node-API instead
+}
 
 // A Part describes a library that a vendor's library opens at its first use.
 type Part struct {

@@ -72,6 +72,9 @@ func (m *machine) loadForClasses() {
 		for _, library := range jdkLibraries[name] {
 			m.open(edge, m.jdk+"/lib"+library+".so")
 		}
+		if name == "com/sun/jna/Native" {
+			m.NotChecked("the libraries that %s opens through JNA; name them with --entry", edge.From.To)
+		}
 		c := m.ownClass(name, ownPrefix(m.main))
 		if c == nil {
 			continue

@@ -189,7 +189,11 @@ func (h *host) php() {
 		case len(folders) != 1 && !path.IsAbs(words[1]):
 			h.NotChecked("PHP's extensions: the image does not have just one folder of them")
 		default:
-			h.Open(h.process, graph.Edge{From: file}, ldso.Global, within(append(folders, "")[0], strings.TrimSuffix(words[1], ".so")+".so"))
+			edge, extension := graph.Edge{From: file}, within(append(folders, "")[0], strings.TrimSuffix(words[1], ".so")+".so")
+			if !h.System.Tree.Exists(extension) {
+				edge.Reach, edge.OnFailure = graph.Guarded, graph.Caught // it may be built in
+			}
+			h.Open(h.process, edge, ldso.Global, extension)
 		}
 	}
 	h.directives(path.Dir(home)+"/php.ini", h.started(), each)

@@ -47,7 +47,7 @@ func (p *program) isAddonSite(owner *pkg, dir string, load jsscan.Load, edge gra
 }
 
 func (p *program) wantAddon(owner *pkg, load jsscan.Load, m *jsscan.Module, edge graph.Edge) {
-	isNative := owner.Builds || len(owner.Platforms) > 0 || p.System.Tree.Exists(owner.dir+"/binding.gyp")
+	isNative := owner.Builds || len(owner.Platforms) > 0 || p.System.Tree.Exists(owner.dir+"/binding.gyp") || p.System.Tree.IsDir(owner.dir+"/prebuilds")
 	isRun := !load.Has(jsscan.Uncalled | jsscan.Handed)
 	if isNative && isRun && (!load.Has(jsscan.Tried) || m.Insists) && !p.hasPlatformPackage(owner, "wasm") {
 		edge.Reach, edge.OnFailure = graph.Known, graph.Ends
@@ -127,7 +127,7 @@ var (
 	otherSystem = regexp.MustCompile(`\b(darwin|macos|win32|windows|freebsd|openbsd|android|ios|sunos|aix|electron|openharmony)\b`)
 	machineWord = regexp.MustCompile(`\b(x64|arm64|arm|armv7l?|ia32|ppc64(le)?|s390x|riscv64|loong64)\b`)
 	machines    = map[elf.Machine]string{elf.EM_X86_64: "x64", elf.EM_AARCH64: "arm64", elf.EM_ARM: "arm", elf.EM_386: "ia32", elf.EM_PPC64: "ppc64", elf.EM_S390: "s390x", elf.EM_RISCV: "riscv64"}
-	abiWord     = regexp.MustCompile(`\b(?:node-v|abi)(\d{2,3})\b`)
+	abiWord     = regexp.MustCompile(`\b(?:node-v?|abi)(\d{2,3})\b`)
 	gypiVersion = regexp.MustCompile(`\d+`)
 )
 
@@ -160,12 +160,17 @@ func (p *program) openAddon(edge graph.Edge, builds ...string) {
 	if load.Root == nil {
 		return
 	}
+	// These releases check an add-on's version of Node-API. Of later ones, their number does not tell which they take.
+	const node18, node21, lastAPIOfNode21 = 108, 120, 9
+	api := int(load.Root.ELF.Constants["node_api_module_get_api_version_v1"])
 	switch built, wanted := p.abiOf(load.Root.File), p.abi(); {
 	case built != 0 && wanted != 0 && built != wanted:
 		load.Addon = &graph.AddonABI{Built: built, Wanted: wanted}
 		load.Failures = slices.DeleteFunc(load.Failures, func(f ldso.Failure) bool {
 			return f.Kind == ldso.UndefinedSymbol || strings.HasPrefix(f.Name, "libnode.so") // the same fault
 		})
+	case api > lastAPIOfNode21 && node18 <= wanted && wanted <= node21:
+		load.Addon = &graph.AddonABI{Built: api, Wanted: lastAPIOfNode21, NodeAPI: true}
 	case registersByVersion(load.Root.File) && built*wanted == 0:
 		p.NotChecked("whether %s was built for this version of Node", load.Root.File.Path)
 	}

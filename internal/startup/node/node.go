@@ -2,6 +2,7 @@
 package node
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 
 // Provider follows node, and the tools that only start it.
 var Provider = state.Provider{
-	Keep: []facts.Keep{sources.Keep, manifests.Keep, {Patterns: []string{"build/config.gypi"}, Lines: `"node_module_version"`}},
+	Keep: []facts.Keep{ownSources.Keep, packagedSources.Keep, manifests.Keep, {Patterns: []string{"build/config.gypi"}, Lines: `"node_module_version"`}},
 	Follow: func(k *state.Container, c state.Command, program state.Program) bool {
 		if program.File.IsELF() && (program.Name() == "node" || program.Name() == "nodejs") {
 			follow(k, c, program.Path)
@@ -38,12 +39,19 @@ var Provider = state.Provider{
 	},
 }
 
-var sources = state.NewTextSummary(facts.Reducer{Name: "javascript 1", Limit: 8 << 20, Takes: func(name string, head []byte) bool {
-	if strings.Contains(name, "-packages/") {
-		return false // Python's packages hold a great deal of it, for browsers
-	}
-	return isSource(name) || strings.HasPrefix(state.Interpreter(head), "node")
-}}, jsscan.Scan)
+// The large files of packages are bundles, which load little else and are slow to read. The application's own bundle must be read.
+var (
+	ownSources      = sourcesIn("own javascript 2", 8<<20, false)
+	packagedSources = sourcesIn("packaged javascript 2", 512<<10, true)
+)
+
+func sourcesIn(name string, limit int64, inPackages bool) state.Summary[jsscan.Module] {
+	return state.NewTextSummary(facts.Reducer{Name: name, Limit: limit, Takes: func(name string, head []byte) bool {
+		isNodes := isSource(name) || strings.HasPrefix(state.Interpreter(head), "node")
+		// Python's packages hold a great deal of it, for browsers.
+		return isNodes && strings.Contains(name, "/node_modules/") == inPackages && !strings.Contains(name, "-packages/")
+	}}, jsscan.Scan)
+}
 
 func isSource(name string) bool {
 	return strings.HasSuffix(name, ".js") || strings.HasSuffix(name, ".mjs") || strings.HasSuffix(name, ".cjs")
@@ -165,7 +173,7 @@ func (p *program) visit(v visit) {
 		p.openAddon(*v.edge, v.file.Path)
 	case ext != ".json" && v.file.Size > 0:
 		p.SpendOn(string(v.file.Reduced()))
-		p.module(path.Dir(v.file.Path), sources.Of(v.file), v)
+		p.module(path.Dir(v.file.Path), cmp.Or(packagedSources.Of(v.file), ownSources.Of(v.file)), v)
 	}
 }
 
@@ -213,7 +221,7 @@ func (p *program) edgeOf(g jsscan.Guard, v visit, own bool) (edge graph.Edge, ta
 	case g.Has(jsscan.Conditional | jsscan.Tried):
 		edge.Reach = graph.Guarded
 	}
-	if g.Has(jsscan.Conditional | jsscan.Tried) {
+	if g.Has(jsscan.Tried) {
 		edge.OnFailure = graph.Caught
 	}
 	condition, negated := strings.CutPrefix(g.When, "!")
@@ -225,7 +233,7 @@ func (p *program) edgeOf(g jsscan.Guard, v visit, own bool) (edge graph.Edge, ta
 	case set && state.IsKnown(mode):
 		return edge, (condition == "NODE_ENV="+mode) != negated
 	default: // deployments set it
-		edge.Reach, edge.OnFailure = max(edge.Reach, graph.Guarded), graph.Caught
+		edge.Reach = max(edge.Reach, graph.Guarded)
 	}
 	return edge, true
 }
@@ -282,6 +290,9 @@ func (p *program) spawn(name string, edge graph.Edge) {
 func (p *program) finish() {
 	if p.main != nil && !p.sawOwn && p.computed {
 		p.Lose(p.command, false, "%s loads the application by a computed name; name its main file with --entry", p.main.Path)
+	}
+	if p.main != nil && !p.sawOwn && p.command.Preliminary {
+		p.NoteMade(p.command.Dir) // a compiler or a generator, for all that is known
 	}
 	absent := p.absent
 	p.tryDependencies()

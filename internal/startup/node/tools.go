@@ -52,6 +52,9 @@ func runTool(k *state.Container, c state.Command, program state.Program) bool {
 	return true
 }
 
+// ownVerbs are commands of yarn and pnpm, which take any other word for the name of a script.
+var ownVerbs = strings.Fields("add bin cache config env global link list prune rebuild remove set store why")
+
 func runManager(k *state.Container, c state.Command, tool string, args []string) {
 	selectsWorkspace := func(arg string) bool {
 		return strings.HasPrefix(arg, "--workspace") || strings.HasPrefix(arg, "--filter") || slices.Contains([]string{"workspace", "-w", "-F", "-r"}, arg)
@@ -70,7 +73,7 @@ func runManager(k *state.Container, c state.Command, tool string, args []string)
 		if len(rest) > 0 {
 			runScript(k, c, rest[0], rest[1:])
 		}
-	case verb == "start" || verb == "test" || tool != "npm":
+	case verb == "start" || verb == "test" || tool != "npm" && !slices.Contains(ownVerbs, verb):
 		runScript(k, c, verb, args[1:])
 	}
 }
@@ -113,6 +116,9 @@ func runScript(k *state.Container, c state.Command, name string, args []string) 
 	}
 	c = withTools(c)
 	c.From = c.From.Then(graph.Import, file.Path)
+	if strings.Contains(name, "build") {
+		defer k.NoteMade(c.Dir)
+	}
 	switch {
 	case scripts[name] != "":
 		if before := c; scripts["pre"+name] != "" {

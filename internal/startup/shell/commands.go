@@ -20,7 +20,7 @@ func (sh *shell) commandIn(at position, s *branch, argv []string) state.Command 
 	c.Argv, c.Dir, c.From, c.Depth, c.Input = argv, s.dir, at.from, at.depth, at.input
 	c.Env, c.FromShell, c.Scripts = s.environment(), true, 0
 	c.Fatal = c.Fatal && !at.tested && (at.last || s.errexit && !at.condition)
-	c.Probing, c.Preliminary = c.Probing || at.tested || at.unsure, c.Preliminary || !at.last
+	c.Probing, c.Preliminary = c.Probing || at.tested || at.unsure, c.Preliminary || !at.last || at.required
 	if at.tested {
 		c.Reach = max(c.Reach, graph.Guarded)
 	}

@@ -88,7 +88,6 @@ func (r *runner) program(c state.Command, file string, s section) {
 	expand := expansion(c, file, name)
 	c.From = c.From.Then(graph.Import, file)
 	c = withVariables(c, s, expand)
-	c.Dir = c.Absolute(cmp.Or(expand(s.last("directory")), "."))
 	if user := expand(s.last("user")); user != "" {
 		c.User = state.FindAccount(r.System.Tree, user)
 	}
@@ -98,7 +97,12 @@ func (r *runner) program(c state.Command, file string, s section) {
 	case slices.Contains([]string{"false", "no", "off", "0"}, autostart):
 		c.Reach = max(c.Reach, graph.Deferred)
 	}
-	r.start(c, split(expand(s.last("command"))))
+	// supervisord looks for the program before it changes folder, and then runs it by the same name.
+	argv := split(expand(s.last("command")))
+	if len(argv) > 0 && (!strings.Contains(argv[0], "/") || r.System.Tree.Exists(c.Absolute(argv[0])) || r.MayArrive(c.Absolute(argv[0]))) {
+		c.Dir = c.Absolute(cmp.Or(expand(s.last("directory")), "."))
+	}
+	r.start(c, argv)
 }
 
 var placeholder = regexp.MustCompile(`%%|%\(\w+\)[\d.-]*[sd]`)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
@@ -72,17 +73,54 @@ func (g Guard) and(other Guard) Guard {
 	return g
 }
 
-// mayLoad is far quicker than parsing.
-var mayLoad = [][]byte{[]byte("equire"), []byte("import"), []byte("from"), []byte("dlopen")}
-
 // Scan returns nil for a file that does not parse, or nests too deep.
 func Scan(source []byte) *Module {
-	if !slices.ContainsFunc(mayLoad, func(word []byte) bool { return bytes.Contains(source, word) }) {
-		return &Module{}
-	}
 	if bytes.HasPrefix(source, []byte("#!")) {
 		_, source, _ = bytes.Cut(source, []byte("\n"))
 	}
+	// Most files load all that they need in their first lines, and parsing the rest would be most of a cold check.
+	switch head := loadingPart(source); {
+	case len(head) == 0:
+		return &Module{}
+	case len(head) < len(source)/2:
+		if m := scan(bytes.Clone(head)); m != nil && !slices.ContainsFunc(m.Loads, dependsOnRest) {
+			return m
+		}
+	}
+	return scan(source)
+}
+
+// loadingPart returns a file up to the end of the last line that may load something.
+func loadingPart(source []byte) []byte {
+	last := bytes.LastIndex(source, []byte("dlopen"))
+	for _, keyword := range []struct{ word, next string }{{"require", "(.;,)"}, {"import", "(\"'"}, {"from", "\"'"}} {
+		for at := 0; ; {
+			found := bytes.Index(source[at:], []byte(keyword.word))
+			if found < 0 {
+				break
+			}
+			at += found + len(keyword.word)
+			if rest := bytes.TrimLeft(source[at:], " \t\r\n"); len(rest) > 0 && strings.IndexByte(keyword.next, rest[0]) >= 0 {
+				last = max(last, len(source)-len(rest))
+			}
+		}
+	}
+	if last < 0 {
+		return nil
+	}
+	if end := bytes.IndexByte(source[last:], '\n'); end >= 0 {
+		return source[:last+end]
+	}
+	return source
+}
+
+// dependsOnRest tells whether later code could make a load surer, or use what it gives to load more.
+func dependsOnRest(load Load) bool {
+	name := strings.TrimPrefix(load.Name, "node:")
+	return load.Guard != Guard{} || strings.Contains(name, Any) || name == "module" || name == "child_process" || addonHelper.MatchString(name)
+}
+
+func scan(source []byte) *Module {
 	program, err := js.Parse(parse.NewInputBytes(source), js.Options{})
 	if err != nil { // CommonJS is the body of a function, and may return
 		program, err = js.Parse(parse.NewInputBytes(source), js.Options{Inline: true})

@@ -13,7 +13,7 @@ type walker struct {
 	*scanner
 	in    *function
 	guard Guard
-	// leaves is shared by a function's walkers. It counts the statements so far that may have ended the function or a turn of a loop.
+	// leaves is shared by a function's walkers. It counts the statements so far that may have ended the function.
 	leaves *int
 }
 
@@ -51,7 +51,7 @@ func (w *walker) Enter(node js.INode) js.IVisitor {
 		if n.Op == js.EqToken {
 			w.assignment(n)
 		}
-	case *js.ReturnStmt, *js.BranchStmt:
+	case *js.ReturnStmt:
 		*w.leaves++
 	}
 	return w
@@ -115,6 +115,10 @@ func (w *walker) branches(node js.INode) bool {
 		w.loop(n.Value, n.Body)
 	case *js.WhileStmt:
 		w.loop(n.Cond, n.Body)
+	case *js.DoWhileStmt:
+		w.loop(n.Cond, n.Body)
+	case *js.LabelledStmt:
+		w.loop(nil, n.Value) // a break may leave it
 	case *js.TryStmt:
 		w.try(n)
 	case *js.CallExpr:
@@ -172,6 +176,10 @@ func (w *walker) under(handler *js.BlockStmt) *Guard {
 		case *js.ThrowStmt:
 			return always
 		case *js.VarDecl:
+		case *js.IfStmt:
+			if n.Else != nil || !throws(n.Body) {
+				return &Guard{Flags: Tried}
+			}
 		case *js.ExprStmt:
 			if exit, ok := n.Value.(*js.CallExpr); ok && w.origin(exit.X, newSteps()) == "process.exit" {
 				return always
@@ -212,7 +220,7 @@ func throws(statement js.IStmt) bool {
 }
 
 var (
-	addonHelper = regexp.MustCompile(`^(bindings|node-gyp-build(-optional-packages)?|pkg-prebuilds(/bindings)?|require-addon|process\.dlopen)$`)
+	addonHelper = regexp.MustCompile(`^(bindings|node-gyp-build(-optional-packages)?|pkg-prebuilds(/bindings)?|require[.-]addon|process\.dlopen)$`)
 	hookCall    = regexp.MustCompile(`^module\.(Module\.)?(register(Hooks)?|_initPaths|(globalPaths|paths)\.(push|unshift))$|^require\.main\.paths\.`)
 	hookMembers = []string{"_resolveFilename", "_findPath", "_nodeModulePaths"}
 )
