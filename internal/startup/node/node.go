@@ -42,7 +42,7 @@ var Provider = state.Provider{
 // The large files of packages are bundles, which load little else and are slow to read. The application's own bundle must be read.
 var (
 	ownSources      = sourcesIn("own javascript 2", 8<<20, false)
-	packagedSources = sourcesIn("packaged javascript 2", 512<<10, true)
+	packagedSources = sourcesIn("packaged javascript 2", 1<<20, true)
 )
 
 func sourcesIn(name string, limit int64, inPackages bool) state.Summary[jsscan.Module] {
