@@ -187,7 +187,7 @@ func (m *machine) loadPackedNeeds(file *facts.File, edge graph.Edge, seen map[st
 		}
 		seen[name] = true
 		for _, other := range m.System.Tree.Named(stem + ".so") {
-			if s := other.Summary(); s != nil && strings.Contains(other.Path, "!/") && s.Machine == m.Machine() && s.Soname == name {
+			if s := other.Summary(); s != nil && state.IsUnpacked(other) && s.Machine == m.Machine() && s.Soname == name {
 				m.loadPackedNeeds(other, edge, seen)
 				m.open(edge, other.Path)
 				break

@@ -17,7 +17,7 @@ import (
 // Plugins loads the modules that a program's settings or command name.
 var Plugins = state.Provider{
 	Keep: []facts.Keep{
-		{Patterns: []string{"*.conf", "*.load"}, Lines: `(?i)^\s*(load_module|include|IncludeOptional|LoadModule|LoadFile|ServerRoot)\s|^\s*</?If(Module|Define|Version|File)`},
+		{Patterns: []string{"*.conf", "*.load"}, Lines: `(?i)^\s*(load_module|include|IncludeOptional|LoadModule|LoadFile|ServerRoot)\s|^\s*shared_preload_libraries\b|^\s*</?If(Module|Define|Version|File)`},
 		{Patterns: []string{"php.ini", "conf.d/*.ini", "php.d/*.ini", "mods-available/*.ini"}, Lines: `^\s*(zend_)?extension(_dir)?\s*=`},
 	},
 	Follow: followPlugins,
@@ -44,6 +44,10 @@ func followPlugins(k *state.Container, c state.Command, program state.Program) b
 		load = (*host).apache
 	case phpName.MatchString(name):
 		load = (*host).php
+	case name == "postgres":
+		load = (*host).postgres
+	case slices.Contains([]string{"redis-server", "valkey-server"}, program.Name()):
+		load = (*host).redis
 	case name == "gst-launch-1.0":
 		load = (*host).gstreamer
 	case name == "ffmpeg":

@@ -207,7 +207,7 @@ func (p *program) module(dir string, m *jsscan.Module, v visit) {
 		case strings.Contains(load.Name, jsscan.Any):
 			p.loadComputed(dir, load.Name, edge, own)
 		default:
-			p.load(dir, load, edge, own)
+			p.load(dir, load, edge, own || v.file == p.main)
 		}
 	}
 }

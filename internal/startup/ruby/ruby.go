@@ -96,7 +96,7 @@ func (p *program) queue(name string, edge graph.Edge) *graph.Edge {
 	return &edge
 }
 
-var installed = regexp.MustCompile(`/gems/|/lib(64)?/(.*/)?ruby/|^/(usr|opt)/(.*/)?bin/`)
+var installed = regexp.MustCompile(`/gems/|/extensions/[^/]*linux|/lib(64)?/(.*/)?ruby/|^/(usr|opt)/(.*/)?bin/`)
 
 func (p *program) visit(edge *graph.Edge) {
 	if p.visited[edge.To] {
@@ -137,13 +137,13 @@ func (p *program) source(read *source, from *graph.Edge) {
 		case r.Rescued, r.Tested && !strings.HasSuffix(found, ".so"): // a gem's tests only pick among the builds of its extension
 			edge.Reach, edge.OnFailure = graph.Guarded, graph.Caught
 		}
-		isSure := edge.PathReach() == graph.Known && strings.HasPrefix(r.Call, "require") && !installed.MatchString(from.To)
+		isSure := edge.PathReach() == graph.Known && strings.HasPrefix(r.Call, "require")
 		switch {
 		case found != "":
 			p.queue(found, edge)
 		case !isSure || slices.Contains(builtIn, r.Name):
-		case r.Call == "require" && p.search("etc") == "":
-			p.NotChecked("Ruby's %s was not found, but may be built in", r.Name)
+		case installed.MatchString(from.To), r.Call == "require" && p.search("etc") == "": // a gem changes the load path, or Ruby has its extensions built in
+			p.NotChecked("%s requires %s, which was not found", from.To, r.Name)
 		default:
 			p.RefuseModule(edge, "Ruby", r.Name, []string{p.command.Dir})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path"
+	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
@@ -28,6 +29,9 @@ func ScanMember(ctx context.Context, name string, content io.Reader, size int64)
 	encoded, err := object.MarshalBinary()
 	return Member{Name: name, Size: size, Facts: encoded}, err
 }
+
+// IsUnpacked tells whether a file is one that [Container.Unpack] made. An archive holds builds that nothing is meant to load.
+func IsUnpacked(file *facts.File) bool { return strings.Contains(file.Path, "!/") }
 
 // Unpack puts members below "ARCHIVE!", for the processes that start from now on, as a program puts them in a temporary folder.
 func (k *Container) Unpack(archive *facts.File, members []Member) {

@@ -16,6 +16,9 @@ func (k *Container) Objects() []*facts.File {
 	if k.objects == nil {
 		k.objects = []*facts.File{}
 		for file := range k.System.Tree.All() {
+			if IsUnpacked(file) {
+				continue
+			}
 			s := file.Summary()
 			loadable := s != nil && (s.Type == elf.ET_DYN || s.Type == elf.ET_EXEC) && !s.Damaged
 			if loadable && s.Machine == k.Machine() {
