@@ -27,6 +27,7 @@ func (s *scanner) readDynamic() error {
 		return err
 	}
 	d := &dynamic{scanner: s, tags: map[elf.DynTag]uint64{}, textLeft: maxDynamicText, versions: map[uint16]VersionNeed{}}
+	s.dynamic = d
 	for _, e := range entries {
 		d.tags[e.tag] = e.value
 	}

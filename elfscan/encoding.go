@@ -65,6 +65,10 @@ func (c *codec) object(o *Object) {
 		c.text(&n.File, &n.Name)
 		c.flags(&n.Weak)
 	})
+	list(c, &o.PythonModules, func(m *PythonImport) {
+		c.text(&m.Name)
+		c.flags(&m.Certain)
+	})
 	c.constants(&o.Constants)
 	list(c, &o.FatBinaries, func(f *FatBinary) {
 		number(c, &f.Count)

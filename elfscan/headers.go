@@ -93,18 +93,20 @@ type program struct {
 	kind                             elf.ProgType
 	flags                            elf.ProgFlag
 	offset, address, fileSize, align uint64
+	memorySize                       uint64
 }
 
 func (s *scanner) parsePrograms(table []byte) []program {
 	var programs []program
 	for size := s.programSize(); uint64(len(table)) >= size; table = table[size:] {
 		programs = append(programs, program{
-			kind:     elf.ProgType(s.u32(table)),
-			flags:    elf.ProgFlag(s.u32(table[s.pick(24, 4):])),
-			offset:   s.word(table[s.pick(4, 8):]),
-			address:  s.word(table[s.pick(8, 16):]),
-			fileSize: s.word(table[s.pick(16, 32):]),
-			align:    s.word(table[s.pick(28, 48):]),
+			kind:       elf.ProgType(s.u32(table)),
+			flags:      elf.ProgFlag(s.u32(table[s.pick(24, 4):])),
+			offset:     s.word(table[s.pick(4, 8):]),
+			address:    s.word(table[s.pick(8, 16):]),
+			fileSize:   s.word(table[s.pick(16, 32):]),
+			memorySize: s.word(table[s.pick(20, 40):]),
+			align:      s.word(table[s.pick(28, 48):]),
 		})
 	}
 	return programs

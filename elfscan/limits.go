@@ -31,6 +31,10 @@ const (
 	maxLoaderStrings     = 128
 	maxLoaderStringBytes = 512
 	maxFunctionBytes     = 2 << 10 // of a version function
+	maxPythonInits       = 64
+	maxPythonModules     = 1 << 10
+	maxPythonStrings     = 1 << 14
+	maxPythonPointers    = 1 << 19 // relocations, and functions
 
 	// A file past one of these counts as holding GPU code of an unknown kind.
 	maxFatBinaries     = 1 << 18

@@ -81,6 +81,10 @@ type Object struct {
 	// NumPy's C API. Only builds against NumPy 2 know
 	// "numpy._core._multiarray_umath".
 	NumPyModules []string
+	// PythonModules are the modules that a Python extension may import: first
+	// those that its initialisation asks for, in order, and then its other
+	// strings that are spelled like modules. Many of those name none.
+	PythonModules []PythonImport
 
 	// Constants holds the number that each known version function yields, by
 	// the function's name. A function that yields a major and a minor number
@@ -111,6 +115,16 @@ type Import struct {
 	Weak    bool   // may stay unbound
 	Lazy    bool   // only PLT slots refer to it, so it can be bound at its first call
 	Copy    bool   // a copy relocation: the object's own definition does not count
+}
+
+// A PythonImport is a name that a Python extension may import.
+type PythonImport struct {
+	// Name has leading dots where the code is seen to import it relatively.
+	// "from a import b" gives "a" and "a.b", whether or not b is a module.
+	Name string
+	// Certain says that initialisation always imports it, and does not catch
+	// a failure. Only x86-64 and arm64 code is followed.
+	Certain bool
 }
 
 // An Export is a symbol that the loader can find in an object.

@@ -101,6 +101,9 @@ type scanner struct {
 
 	stringTable      span
 	versionFunctions map[string]function
+
+	dynamic                    *dynamic
+	python3Inits, python2Inits []uint64
 }
 
 // scan works in two passes. The tables of an ELF file can be found only from
@@ -131,7 +134,7 @@ func (s *scanner) scan(in *stream) error {
 	if err := s.readDynamic(); err != nil {
 		return err
 	}
-	for _, read := range []func() error{s.readSections, s.readNotes, s.readStrings, s.readConstants} {
+	for _, read := range []func() error{s.readSections, s.readNotes, s.readStrings, s.readConstants, s.readPythonModules} {
 		if err := ignoreDamage(read()); err != nil {
 			return err
 		}

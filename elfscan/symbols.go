@@ -122,6 +122,7 @@ func (d *dynamic) readSymbols() error {
 		if exported {
 			exports.add(name, Export{Version: version.Name, Hidden: versym != index, Weak: weak, VersionIndex: index})
 			d.noteVersionFunction(name, sym)
+			d.notePythonInit(name, sym)
 		}
 		if imported {
 			o.Imports = append(o.Imports, Import{
