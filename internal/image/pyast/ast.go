@@ -148,7 +148,7 @@ const (
 	List          // Items
 	Set           // Items
 	Dict          // keys and values in turn; a nil key stands for **
-	Format        // Items to join; a field with a format spec, "=", !r or !a is Unknown around its expressions
+	Format        // Items to join; a field with a format spec or through repr is Unknown around its expressions
 	Binary        // Text is the operator; two Items
 	Unary         // Text is "-", "+" or "~"; Items[0]. A negative integer is an Int
 	Not           // Items[0]

@@ -4,6 +4,9 @@ import "encoding/binary"
 
 // Decode reads a summary, which must not change afterwards. Damage gives an Incomplete module of one Invalid statement.
 func Decode(summary []byte) *Module {
+	if len(summary) == 0 {
+		return &Module{} // nothing is kept of an empty file
+	}
 	d := decoder{data: summary}
 	tag := d.byte()
 	table := &stringTable{ends: make([]uint32, d.count()+1)}

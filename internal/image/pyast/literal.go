@@ -170,7 +170,7 @@ func (p *parser) field(s *literal, at int, quote string, raw bool) (end int) {
 	p.flush(s)
 	if p.accept('!') {
 		conversion := p.identifier()
-		plain = plain && conversion == "s"
+		plain = conversion == "s"
 	}
 	spec := literal{template: true}
 	p.push(&spec.parts, value)

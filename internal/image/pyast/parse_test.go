@@ -110,7 +110,7 @@ func FuzzDecode(f *testing.F) {
 
 func TestTruncatedSummariesAreIncomplete(t *testing.T) {
 	summary := Summarize([]byte("import a\ndef f(b=1): return [c for c in b]"))
-	for n := range summary {
+	for n := 1; n < len(summary); n++ {
 		if !Decode(summary[:n]).Incomplete {
 			t.Errorf("the first %d bytes pass for a summary", n)
 		}

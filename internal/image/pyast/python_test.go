@@ -110,7 +110,7 @@ func firstDifference(got, want []string, isUTF8 bool) (gotThere, wantThere strin
 		switch {
 		case got[g] == want[w]:
 		case isString && got[g] == "hidden" && want[w] != "'":
-		case isString && got[g][0] == '\'' && (!isUTF8 || strings.Contains(got[g], redacted)):
+		case isString && got[g][0] == '\'' && (!isUTF8 || want[w] == "'?" || strings.Contains(got[g], redacted)):
 		default:
 			around := func(words []string, i int) string {
 				return strings.Join(words[max(i-12, 0):min(i+12, len(words))], " ")

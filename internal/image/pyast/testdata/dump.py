@@ -46,6 +46,8 @@ def constant(value):
         return group(str(value))
     if value is Ellipsis:
         return group("Ellipsis")
+    if PY2 and isinstance(value, basestring) and any(ord(c) > 127 for c in value):
+        return "'?"  # escapes are read as Python 3 reads them
     if isinstance(value, bytes):
         return "'" + binascii.hexlify(value).decode()
     if isinstance(value, type(u"")):
@@ -108,6 +110,8 @@ class Dumper(object):
         return group("Raise", self(parts[0]), self.block(filter(None, parts[1:])))
 
     def Print(self, n):
+        if not n.values and not n.dest:
+            return group("Evaluate", self.variable("print"))
         to = group("Keyword :file", self(n.dest)) if n.dest else ""
         return group("Evaluate", group("Call", self.variable("print"), *self.each(n.values) + [to]))
 
