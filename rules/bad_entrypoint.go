@@ -27,7 +27,7 @@ func checkBadEntrypoint(p *analysis.Pass) { reportRefusals(p, false) }
 // reportRefusals reports the commands that cannot be started: the application's children, or all others.
 func reportRefusals(p *analysis.Pass, children bool) {
 	for _, refusal := range p.Graph.Refusals {
-		if refusal.Child != children {
+		if refusal.Child != children || refusal.Kind == graph.NoImport {
 			continue
 		}
 		d := analysis.Diagnostic{File: refusal.File, Subject: refusal.Name, GroupKey: refusal.Name, SupersedeKey: path.Base(refusal.Name)}

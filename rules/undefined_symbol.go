@@ -20,7 +20,7 @@ var undefinedSymbol = Rule{
 
 The finding names the library that does define the symbol, or the nearest one that the loaded libraries have. Symbols are resolved in the process that loads the file, so what the interpreter or an earlier RTLD_GLOBAL load provides counts.
 
-It is an error where binding is immediate, as with Python and ctypes, and in the application's own code. A function that a packaged library binds lazily is a warning. In an imported package or a custom extension it is an error even under a try, which only hides it.`,
+It is an error where binding is immediate, as with Python and ctypes, and in the application's own code. A function that a packaged library binds lazily is a warning. In GPU code or a framework's extension it is an error even under a try, which only delays the failure.`,
 	run: analysis.Rule{Check: checkUndefinedSymbol, IgnoresHost: true, CuredBySearchPath: true,
 		SupersededBy: []string{"soname-mismatch", "driver-too-old", "driver-in-image"}},
 }

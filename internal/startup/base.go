@@ -50,11 +50,11 @@ func (l *launcher) failingImports(start state.Command, packages []*facts.Package
 			return
 		}
 		for _, pkg := range packages {
-			loads, misses := len(in.Process().Loads), len(in.WrongABI)
+			loads, misses := len(in.Process().Loads), len(in.Process().Python.WrongABI)
 			for _, name := range python.OwnImports(pkg) {
 				in.Import(name)
 			}
-			if len(in.WrongABI) > misses || slices.ContainsFunc(in.Process().Loads[loads:], failsSurely) {
+			if len(in.Process().Python.WrongABI) > misses || slices.ContainsFunc(in.Process().Loads[loads:], failsSurely) {
 				failing = append(failing, pkg)
 			}
 		}

@@ -77,9 +77,13 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 	native.OpenByName(k)
 	l.Graph.Index()
 
-	if l.Idle || !l.Graph.Reaches(vendors.UsesGPU) && l.hasGPUCode() {
+	if l.Idle {
 		l.Graph.Base = true
 		l.importDistributions(after)
+	} else if !l.Graph.Reaches(vendors.UsesGPU) && l.hasGPUCode() {
+		plausible := after
+		plausible.Reach = graph.Deferred // the application may get to the GPU in a way that was not followed
+		l.importDistributions(plausible)
 	}
 	l.checkUnreached(after)
 	for _, vendor := range vendors {

@@ -13,7 +13,7 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/host"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
@@ -38,7 +38,7 @@ func followWithin(ctx context.Context, files map[string]string, limits Limits, a
 	for name, text := range files {
 		content := facts.Content{Text: []byte(text), Head: []byte(text)}
 		if path.Ext(name) == ".py" {
-			content = facts.Content{Python: append([]byte{}, pyscan.Scan([]byte(text))...)}
+			content = facts.Content{Python: append([]byte{}, pyast.Summarize([]byte(text))...)}
 		}
 		tree.Add(facts.NewFile(name, 0o755, content))
 	}
@@ -114,13 +114,14 @@ func TestLoopsThatWaitEnd(t *testing.T) {
 }
 
 func TestOverlongPython(t *testing.T) {
-	got, err := follow(map[string]string{"/a.py": strings.Repeat("x\n", 400_000) + "import b"}, 0, "python3", "/a.py")
-	if err != nil || len(got.NotChecked()) != 1 || !strings.Contains(got.NotChecked()[0], "the end of /a.py") {
-		t.Errorf("a module that was not read to its end: got %q, %v", got.NotChecked(), err)
-	}
-	chain := "if 0: import b\n" + strings.Repeat("elif 0: import b\n", 30_000)
-	if _, err := follow(map[string]string{"/a.py": chain}, 0, "python3", "/a.py"); err == nil || !strings.Contains(err.Error(), "nest more than") {
-		t.Errorf("a chain of 30,000 elifs: got %v, want a refusal", err)
+	for name, source := range map[string]string{
+		"a huge statement": "f(" + strings.Repeat("x,", 1<<20) + ")",
+		"30,000 elifs":     "if 0: import b\n" + strings.Repeat("elif 0: import b\n", 30_000),
+	} {
+		got, err := follow(map[string]string{"/a.py": source}, 0, "python3", "/a.py")
+		if err != nil || len(got.NotChecked()) != 1 || !strings.Contains(got.NotChecked()[0], "/a.py, of which only a part") {
+			t.Errorf("%s: got %q, %v; want it said that the file was not read whole", name, got.NotChecked(), err)
+		}
 	}
 }
 
@@ -174,6 +175,7 @@ func FuzzPython(f *testing.F) {
 	f.Add("import ctypes\ndef f(n, m=1):\n try: return ctypes.CDLL(f'lib{n}.so' + '%s' % m, mode=os.RTLD_NOW|256)\n except OSError: raise\nfor x in 'a b'.split(' '): f(x)")
 	f.Add("import importlib, runpy, sys\nif sys.version_info[:2] >= (3, 8) and not TYPE_CHECKING: importlib.import_module('.b', 'pkg')\nrunpy.run_path('/a.py')")
 	f.Add("from pathlib import Path\nimport sys\na, b = {1: 2}[1], list(Path(__file__).parents[0].glob('*'))\nb.insert(-1, a)\nsys.path.extend(b)")
+	f.Add(preamble + "class A(Base, metaclass=type):\n def __getattr__(s, n): return super().ready\nwith Manager(1) as m: [x async for x in A().b]")
 	f.Fuzz(func(t *testing.T, source string) {
 		got, err := follow(map[string]string{"/a.py": source, "/pkg/__init__.py": source, "/pkg/b.py": "from . import b"}, 0, "python3", "/a.py")
 		checkEnds(t, got, err)

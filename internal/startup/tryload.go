@@ -100,7 +100,7 @@ func (l *launcher) tryInProcesses(file *facts.File, reach graph.Reach, consider 
 
 // tryInPython tries new interpreters: bare, and after the imports that a user of the file would make first.
 func (l *launcher) tryInPython(c state.Command, file *facts.File, reach graph.Reach, consider func(*graph.Process) bool) bool {
-	if !file.Summary().PythonInit && !linksFramework(file) {
+	if !file.Summary().PythonInit && !state.LinksFramework(file) {
 		return false
 	}
 	for _, start := range l.interpreters(c) {
@@ -148,7 +148,8 @@ func (l *launcher) scratchPython(start state.Command, modules []string) *graph.P
 				for _, name := range modules {
 					in.TryImport(name)
 				}
-				process, in.Path = in.Process(), in.SearchPath()
+				process = in.Process()
+				process.Python.Path = in.SearchPath()
 			}
 		})
 		l.scratch[key] = process

@@ -2,7 +2,6 @@ package startup
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,12 +10,6 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
-
-var frameworkLibrary = regexp.MustCompile(`^lib(torch\w*|c10\w*|tensorflow\w*|onnxruntime|caffe2?|mxnet|paddle\w*)\.so`)
-
-func linksFramework(file *facts.File) bool {
-	return slices.ContainsFunc(file.Summary().Needed, frameworkLibrary.MatchString)
-}
 
 func (l *launcher) hasGPUCode() bool {
 	return slices.ContainsFunc(l.Objects(), func(file *facts.File) bool { return file.Layer >= 0 && l.Vendors.UsesGPU(file) })
@@ -50,7 +43,7 @@ func (l *launcher) checkUnreached(c state.Command) {
 		if l.Vendors.OwnsLibrary(file.Name()) {
 			continue // a toolkit that was copied in is not the application's own code
 		}
-		if !seen[file.Path] && file.Layer >= 0 && (file.Summary().PythonInit || l.Vendors.UsesGPU(file) || linksFramework(file)) && l.Image.IsAuthors(file) {
+		if !seen[file.Path] && file.Layer >= 0 && (file.Summary().PythonInit || l.Vendors.UsesGPU(file) || state.LinksFramework(file)) && l.Image.IsAuthors(file) {
 			custom = append(custom, file)
 			for _, name := range file.Summary().Needed {
 				needed[name] = true
@@ -66,7 +59,7 @@ func (l *launcher) checkUnreached(c state.Command) {
 			}
 		}
 	}
-	l.dropFailingVariants()
+	l.markAlternatives()
 	l.findBroken(seen)
 	for file := range l.System.Tree.All() {
 		if summary := file.Summary(); summary != nil && summary.Damaged && !seen[file.Path] {
@@ -79,25 +72,6 @@ func (l *launcher) checkUnreached(c state.Command) {
 	}
 }
 
-var digits = regexp.MustCompile(`[0-9]+`)
-
-// dropFailingVariants forgets an unseen file that fails where one whose path differs only in its numbers loads.
-// They are builds for several versions of something, of which the program picks one.
-func (l *launcher) dropFailingVariants() {
-	working := map[string]bool{}
-	for _, process := range l.Graph.Processes {
-		for _, load := range process.Loads {
-			if load.Root != nil && !load.Failed() {
-				working[digits.ReplaceAllString(load.Root.File.Path, "")] = true
-			}
-		}
-	}
-	l.Graph.Processes = slices.DeleteFunc(l.Graph.Processes, func(process *graph.Process) bool {
-		load := process.Loads[0]
-		return load.Edge.Evidence == graph.Unseen && load.Root != nil && load.Failed() && working[digits.ReplaceAllString(load.Root.File.Path, "")]
-	})
-}
-
 // checkPackages finds the objects in imported packages whose libraries resolve and whose symbols do not.
 func (l *launcher) checkPackages(process *graph.Process, seen map[string]bool) {
 	if process.Python == nil {
@@ -106,28 +80,17 @@ func (l *launcher) checkPackages(process *graph.Process, seen map[string]bool) {
 	dirs := process.Python.PackageDirs
 	for _, file := range l.Objects() {
 		if seen[file.Path] || !state.IsLibrary(file) || !slices.ContainsFunc(dirs, func(dir string) bool { return facts.IsWithin(file.Path, dir) }) ||
-			!file.Summary().PythonInit && !linksFramework(file) || !process.Python.CanImport(file) {
+			!file.Summary().PythonInit && !state.LinksFramework(file) || !l.IsFrameworkCode(file) || !process.Python.CanImport(file) {
 			continue
 		}
 		trial := process.TryLoad(file.Path, graph.Deferred)
-		if load := trial.Loads[0]; load.Failed() && load.LibrariesResolve() && !l.hasTwin(file) && !l.isDefinedElsewhere(load, anyDefiner) {
+		if load := trial.Loads[0]; load.Failed() && load.LibrariesResolve() && !l.isDefinedElsewhere(load, func(*facts.File) bool { return true }) {
 			load.InUse, seen[file.Path] = true, true
 			markTried(load, file, graph.Deferred)
 			l.Graph.Processes = append(l.Graph.Processes, trial)
 		}
 	}
 }
-
-// hasTwin tells whether a package ships the same module several times, to choose one at run time.
-func (l *launcher) hasTwin(file *facts.File) bool {
-	stem, _, _ := strings.Cut(file.Name(), ".")
-	owner := l.Image.Owner(file)
-	return slices.ContainsFunc(l.System.Tree.Named(stem+"."), func(other *facts.File) bool {
-		return other != file && other.IsELF() && owner != nil && l.Image.Owner(other) == owner
-	})
-}
-
-func anyDefiner(*facts.File) bool { return true }
 
 // isDefinedElsewhere tells whether some file of the image could have been loaded first to give the load its first unresolved symbol.
 func (l *launcher) isDefinedElsewhere(load *graph.Load, accept func(*facts.File) bool) bool {
@@ -158,4 +121,42 @@ func (l *launcher) findBroken(seen map[string]bool) {
 			l.Graph.Broken = append(l.Graph.Broken, graph.UnreachedBrokenFile{Edge: edge, File: file, Missing: missing})
 		}
 	}
+}
+
+// markAlternatives finds the failing files that nothing is seen to load, and that offer just the functions of a file which loads.
+// They are builds of one thing for several versions of something, of which the program picks one.
+func (l *launcher) markAlternatives() {
+	var failing []*graph.Load
+	for _, process := range l.Graph.Processes {
+		if load := process.Loads[0]; load.Edge.Evidence == graph.Unseen && load.Root != nil && load.Failed() {
+			failing = append(failing, load)
+		}
+	}
+	if len(failing) == 0 {
+		return
+	}
+	working := map[string]bool{}
+	for _, process := range l.Graph.Processes {
+		for _, load := range process.Loads {
+			if load.Root != nil && !load.Failed() && (load.Custom || load.InUse) {
+				working[exportsOf(load.Root)] = true
+			}
+		}
+	}
+	for _, load := range failing {
+		if exports := exportsOf(load.Root); exports != "" && working[exports] {
+			load.Edge.OnFailure, load.InUse = graph.Caught, false
+		}
+	}
+}
+
+func exportsOf(object *ldso.Object) string {
+	var names []string
+	for export := range object.ELF.Exports() {
+		if !strings.HasPrefix(export.Name, "_") { // mangled names and the linker's own differ from build to build
+			names = append(names, export.Name)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
 }

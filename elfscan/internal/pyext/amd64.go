@@ -236,10 +236,10 @@ func liftAMD64Vector(out []operation, code []byte, address uint64) ([]operation,
 	}
 	opcode := prefix<<8 | int(byte(in.number(1)))
 	if opcode == 0x663a && in.number(1) == 0x22 {
-		opcode = 0x6622
+		opcode = 0x663a22
 	}
 	var lane uint64
-	if opcode == 0x6622 {
+	if opcode == 0x663a22 {
 		lane = in.operands(1) & 1
 	} else {
 		in.operands(0)
@@ -259,7 +259,7 @@ func liftAMD64Vector(out []operation, code []byte, address uint64) ([]operation,
 		out = move(out, other, vector)
 	case 0x16, 0x666c: // movhps, punpcklqdq
 		out = move(out, vector.upper(), other)
-	case 0x666e, 0x6622: // movq and pinsrq from a plain register
+	case 0x666e, 0x663a22: // movq and pinsrq from a plain register
 		var r register
 		out, r = in.read(out)
 		out = append(out, operation{kind: store, a: vectors, b: r, n: vector.offset + 8*lane})

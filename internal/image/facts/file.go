@@ -153,7 +153,7 @@ func (f *File) Text() ([]byte, bool) {
 	return f.load(KindText).Text, f.has(KindText) || f.isEmpty()
 }
 
-// Python returns what pyscan made of a Python source file.
+// Python returns the summary that pyast made of Python source, of bytecode or of an archive of either.
 func (f *File) Python() ([]byte, bool) {
 	return f.load(KindPython).Python, f.has(KindPython) || f.isEmpty() && strings.HasSuffix(f.Path, ".py")
 }

@@ -26,6 +26,8 @@ type Package struct {
 	// Files holds real paths: links among the parents are resolved. It leaves
 	// out folders, Python bytecode and whatever is no longer in the image.
 	Files []string
+	// Removed holds the names of the shared objects that it lists, and that are no longer in the image.
+	Removed []string
 }
 
 type owners struct {
@@ -182,6 +184,8 @@ func (o *owners) add(tree *Tree, in pkgdb.Installed) {
 		}
 		if child := dir.children[name]; child != nil {
 			take(child.file, entry.Size)
+		} else if strings.HasSuffix(name, ".so") {
+			p.Removed = append(p.Removed, name)
 		}
 	}
 	for _, root := range in.Trees {

@@ -262,7 +262,7 @@ func footprint(c *facts.Content, encoded int) int64 {
 	const perMember, perImport = 32, 56
 	members, imports := pkgdb.Weight(c.Records), 0
 	if o := c.ELF; o != nil {
-		members += len(o.Needed) + len(o.Filters) + len(o.Auxiliaries) + len(o.VersionDefs) + len(o.VersionNeeds) + len(o.Segments)
+		members += len(o.Needed) + len(o.Filters) + len(o.Auxiliaries) + len(o.VersionDefs) + len(o.VersionNeeds) + len(o.Segments) + len(o.PythonModules)
 		imports = len(o.Imports)
 	}
 	return int64(encoded) + perMember*int64(members) + perImport*int64(imports)

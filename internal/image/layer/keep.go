@@ -13,7 +13,7 @@ import (
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/image/pkgdb"
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 )
 
 // This file decides what is kept of a file that is not ELF. Images hold secrets,
@@ -22,8 +22,8 @@ import (
 // Sizes past which a file is not read.
 const (
 	maxConfig  = 256 << 10
-	maxScript  = 1 << 20 // larger ones are installers with an archive attached
-	maxPython  = 16 << 20
+	maxScript  = 1 << 20  // larger ones are installers with an archive attached
+	maxArchive = 64 << 20 // of Python modules
 	maxLDCache = 16 << 20
 )
 
@@ -57,7 +57,7 @@ var systemFiles = facts.Keep{Patterns: []string{
 // NewKeeper returns a Keeper of the system's files and of the given ones. A file keeps the lines that any of them wants.
 func NewKeeper(keep []facts.Keep) *Keeper {
 	sum := sha256.Sum256(identify(keep))
-	k := &Keeper{Version: fmt.Sprintf("v%d.%d.%d.%d.%x", formatVersion, elfscan.Version, pyscan.Version, pkgdb.Version, sum[:4])}
+	k := &Keeper{Version: fmt.Sprintf("v%d.%d.%d.%d.%x", formatVersion, elfscan.Version, pyast.Version, pkgdb.Version, sum[:4])}
 	for _, one := range append([]facts.Keep{systemFiles}, keep...) {
 		switch {
 		case one.Reducer != nil:
@@ -92,14 +92,15 @@ func (k *Keeper) reducerFor(name string, head []byte) reducer {
 		}}
 	}
 	switch {
-	case ext == ".py" || isPythonScript(head):
-		return reducer{limit: maxPython, reduce: func(data []byte, c *facts.Content) error {
-			c.Python = append([]byte{}, pyscan.Scan(data)...)
-			return nil
-		}}
+	case isPythonArchive(ext, head):
+		return python(maxArchive, pyast.SummarizeArchive)
+	case pyast.SummarizerFor(name) != nil:
+		return python(pyast.MaxFileSize, pyast.SummarizerFor(name))
+	case isPythonScript(head):
+		return python(pyast.MaxFileSize, pyast.Summarize)
 	case isPythonBehindShell(head):
 		return reducer{limit: maxScript, reduce: func(data []byte, c *facts.Content) error {
-			c.Text, c.Python = bytes.Clone(data), append([]byte{}, pyscan.Scan(data)...)
+			c.Text, c.Python = bytes.Clone(data), pyast.Summarize(data)
 			return nil
 		}}
 	case isScript(head):
@@ -161,6 +162,14 @@ func text(limit int64, filter func([]byte) []byte) reducer {
 	}}
 }
 
+// python keeps what summarize makes of a file, unless that is nil.
+func python(limit int64, summarize func([]byte) []byte) reducer {
+	return reducer{limit: limit, reduce: func(data []byte, c *facts.Content) error {
+		c.Python = summarize(data)
+		return nil
+	}}
+}
+
 func linesMatching(patterns []*regexp.Regexp, data []byte) []byte {
 	kept := []byte{}
 	for line := range bytes.Lines(data) {
@@ -212,6 +221,16 @@ func isPythonScript(head []byte) bool {
 		program := path.Base(string(word))
 		return strings.HasPrefix(program, "python") || strings.HasPrefix(program, "pypy") || program == "platform-python" || program == "uv"
 	})
+}
+
+// isPythonArchive recognises a zip file that Python can import from, or run.
+func isPythonArchive(ext string, head []byte) bool {
+	const zipMagic = "PK\x03\x04"
+	if isPythonScript(head) {
+		_, rest, _ := bytes.Cut(head, []byte("\n"))
+		return bytes.HasPrefix(rest, []byte(zipMagic))
+	}
+	return (ext == ".zip" || ext == ".egg" || ext == ".pyz" || ext == ".whl") && bytes.HasPrefix(head, []byte(zipMagic))
 }
 
 // isPythonBehindShell recognises the launcher that pip and uv write when the

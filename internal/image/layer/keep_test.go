@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"archive/zip"
 	"bytes"
 	"strings"
 	"testing"
@@ -17,6 +18,19 @@ func library(tb testing.TB, description string) string {
 	return string(e.Bytes())
 }
 
+// bytecode is a module of Python 3.12 with no instructions.
+var bytecode = "\xcb\r\r\n" + strings.Repeat("\x00", 12) + "c" + strings.Repeat("\x00", 20) + "NNNNNNNN\x00\x00\x00\x00NN"
+
+func zipOf(tb testing.TB, member string) string {
+	tb.Helper()
+	var out strings.Builder
+	w := zip.NewWriter(&out)
+	if _, err := w.Create(member); err != nil || w.Close() != nil {
+		tb.Fatal("writing a zip file: ", err)
+	}
+	return out.String()
+}
+
 func TestWhatIsKept(t *testing.T) {
 	const none = "(none)"
 	long := "#!/bin/sh\n" + strings.Repeat("x", maxScript)
@@ -31,6 +45,14 @@ func TestWhatIsKept(t *testing.T) {
 		{name: "long*", content: "#!/bin/sh\n'''exec' /p \"$0\"\n' '''\n", text: "#!/bin/sh\n'''exec' /p \"$0\"\n' '''\n", head: "#!/bin/sh\n", python: true},
 		{name: "m.py", content: "x = 1", text: none, python: true},
 		{name: "__init__.py", python: true},
+		{name: "p/__init__.pyi", content: "from . import a", text: none, python: true},
+		{name: "p/a.pyi", content: "from . import a", text: none},
+		{name: "a.pyc", content: bytecode, text: none, python: true},
+		{name: "__pycache__/a.pyc", content: bytecode, text: none},
+		{name: "junk.pyc", content: "junk", text: none},
+		{name: "a.egg", content: zipOf(t, "a.py"), text: none, python: true},
+		{name: "data.zip", content: zipOf(t, "a.csv"), text: none},
+		{name: "app*", content: "#!/bin/python\n" + zipOf(t, "__main__.py"), text: none, head: "#!/bin/python\n", python: true},
 		{name: "v/bin/activate", content: "PATH=/v/bin", text: "PATH=/v/bin"},
 		{name: "app/.env", content: "KEY=k\nexport LD_LIBRARY_PATH=/l\n", text: "export LD_LIBRARY_PATH=/l\n"},
 		{name: "etc/passwd", content: "root:hash:0:0::/root:/bin/sh\n", text: "root:x:0:0::/root:/bin/sh\n"},

@@ -128,8 +128,11 @@ func (p *parser) comprehension(kind string, element ref) ref {
 
 // condition reads an expression that a following "if" does not continue.
 func (p *parser) condition() ref {
-	if p.tok == tLambda {
-		return p.test()
+	if !p.accept(tLambda) {
+		return p.binary(precEither)
 	}
-	return p.binary(precEither)
+	p.enter()
+	r := p.lambdaExpression((*parser).condition)
+	p.nesting--
+	return r
 }

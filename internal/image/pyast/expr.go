@@ -131,7 +131,7 @@ func (p *parser) test() ref {
 	p.enter()
 	var r ref
 	if p.accept(tLambda) {
-		r = p.lambdaExpression()
+		r = p.lambdaExpression((*parser).test)
 	} else {
 		r = p.binary(precEither)
 	}
@@ -420,13 +420,13 @@ func (p *parser) numberLiteral() ref {
 	return r
 }
 
-func (p *parser) lambdaExpression() ref {
+func (p *parser) lambdaExpression(body func(*parser) ref) ref {
 	p.names++
 	params, unpacked := p.parameters(':')
 	p.expect(':')
 	outer := p.scope
 	p.scope = scope{}
-	result := p.test()
+	result := body(p)
 	generator := p.scope.generator
 	p.scope = outer
 	for _, tuple := range unpacked {

@@ -26,6 +26,7 @@ var trees = []struct{ source, want string }{
 	{"try: pass\nexcept A, e: raise B, e", `(Try [] [((Name :A) (Name :e) nil [(Raise (Name :B) [(Name :e)])])] [] [])`},
 	{"print >>f, `a`, 017L,", `(Evaluate (Call (Name :print) (Call (Name :repr) (Name :a)) (Int 15) (Keyword :file (Name :f))))`},
 	{"exec a in b\nasync = await <> ur'c'", `(Evaluate (Call (Name :exec) (Name :a) (Name :b))) (Assign [(Name :async)] (Compare :!= (Name :await) "c"))`},
+	{"[a for a in b, lambda: c if d]", `(Evaluate (Comprehension :list (Name :a) (ForClause (Name :a) (Tuple (Name :b) (Lambda (:<lambda> [] [] [] [(Return (Name :c))]))) (Name :d))))`},
 	{"def f((a, b)): pass", `(Def [] (:f [(:.0 0 nil)] [] [] [(Assign [(Tuple (Name :a) (Name :b))] (Name :.0))]))`},
 	{"\ufeffif a:\r\n\tb\r\n        c \\\r\n()\r", `(If (Name :a) [(Evaluate (Name :b)) (Evaluate (Call (Name :c)))] [])`},
 

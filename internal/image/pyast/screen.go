@@ -260,7 +260,7 @@ func holdsKey(text string) bool {
 
 // looksRandom cuts a run as one would Wav2Vec2ForCTC, and looks at how much of it can be pronounced.
 func looksRandom(run string) bool {
-	pieces, numbers, spelled := 0, 0, 0
+	pieces, numbers, spelled, longest := 0, 0, 0, 0
 	for at := 0; at < len(run); pieces++ {
 		start := at
 		at++
@@ -276,9 +276,11 @@ func looksRandom(run string) bool {
 			at++
 		}
 		if piece := run[start:at]; len(piece) >= 3 && isLower(piece[1]) && strings.ContainsAny(piece, "aeiouyAEIOU") {
-			spelled += len(piece)
+			spelled, longest = spelled+len(piece), max(longest, len(piece))
 		}
 	}
-	isUppercaseKey := len(run) >= 20 && spelled == 0
-	return all(run, isHex) || isUppercaseKey || numbers >= 4 || pieces >= 6 && spelled*2 < len(run) || pieces*3 > len(run) && spelled*5 < len(run)*3
+	isUppercaseKey := len(run) >= 20 && spelled == 0 && (numbers > 0 || strings.HasPrefix(run, "AKIA")) // as AWS's are
+	isChoppy := pieces >= 6 && spelled*2 < len(run) || pieces*3 > len(run) && spelled*5 < len(run)*3
+	isAcronymsAndAWord := len(run) <= 24 && numbers <= 2 && longest >= 6
+	return all(run, isHex) || isUppercaseKey || numbers >= 4 || isChoppy && !isAcronymsAndAWord
 }

@@ -10,7 +10,7 @@ func TestStringsThatAreKept(t *testing.T) {
 	for _, source := range []string{
 		`a = "lib%s.so.1", "%s/{0}", "ffmpeg -i {}", ", ", "postgresql://db/app", "module:attr", "\n", "", b"\x7fELF"`,
 		`a = "libgfortran-040039e1-0352e75f.so.5.0.0", "SeamlessM4Tv2ForTextToText", "Wav2Vec2ForXVector", "cudaGraphicsD3D11RegisterResource"`,
-		`a = "XLMRobertaXLForMaskedLM", "Qwen2VLImageProcessor", "app.secrets:load", "@rpath/liba.so"`,
+		`a = "XLMRobertaXLForMaskedLM", "DINOv3ViTBackbone", "MiniCPM5MoEForCausalLM", "PYTHONDONTWRITEBYTECODE", "app.secrets:load", "@rpath/liba.so"`,
 		`a = "ffmpeg -y -i in.mp4 -c:v h264_cuvid out.mp4", "python manage.py migrate now please", "cannot load it"`,
 		`a = "postgresql://%s:%s@%s/app", "git+https://host/a@main", "--password=%s"`,
 		`a = r"\s+(lib%s\.[^\s]+)\s+\(%s` + strings.Repeat("|a", 500) + `"`,

@@ -70,6 +70,7 @@ type RefusalKind uint8
 const (
 	NotFound      RefusalKind = iota // no such command or script
 	NoModule                         // no such module, package or class
+	NoImport                         // the code imports a module that is absent
 	NotExecutable                    // no permission to execute, or a folder
 	NoInterpreter                    // the program on the #! line is absent
 	NotAProgram                      // neither ELF nor #!, where no shell is there to read it

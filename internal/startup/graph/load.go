@@ -13,7 +13,7 @@ type Load struct {
 	Edge      *Edge
 	Name      string     // as it was asked for
 	Custom    bool       // the file is the application's own, not a package's
-	InUse     bool       // the file is part of a Python package that the process imports
+	InUse     bool       // the file is GPU code or a framework's extension, in a package that the process imports
 	Undone    bool       // it failed, the program carried on, and its objects were unmapped
 	Framework *Framework // set when a framework opens the library by name
 	Part      *Part      // set when one of a vendor's libraries opens a part of itself

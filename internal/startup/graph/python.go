@@ -17,7 +17,7 @@ type Python struct {
 	WrongABI     []WrongABIModule
 	Frameworks   []FrameworkUse
 	Imports      map[string]Module // by module
-	Absent       []string          // modules that a known path imports and that are not installed
+	Absent       []string          // absent modules that a known path imports, and that code which was not followed may supply
 	PackageDirs  []string          // the folders of the installed packages that it imports
 	Features     map[string]bool   // those that the application's own code names, such as "torch.compile"
 }

@@ -55,13 +55,13 @@ func (s Site) Severity(fault Fault) (severity Severity, why string) {
 }
 
 // provesUse tells whether a mismatch counts although no known path leads to it. Programs load their own extensions
-// by computed names, and a try around a file that was built for another version only hides the fault.
+// by computed names, and a try around GPU code or a framework's extension only delays the failure.
 func (s Site) provesUse(mismatch Mismatch) bool {
 	switch mismatch {
 	case OtherSoname:
 		return s.Load.Custom && s.Load.Edge.OnFailure != Caught && s.Reach() == Deferred
 	case OtherSymbols:
-		return (s.Load.Custom || s.Load.InUse) && s.Load.LibrariesResolve()
+		return (s.Load.Custom && s.Load.Edge.OnFailure != Caught || s.Load.InUse) && s.Load.LibrariesResolve()
 	}
 	return false
 }

@@ -1,294 +1,313 @@
 package python
 
 import (
-	"path"
+	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
-	"github.com/imgcheck/imgcheck/internal/startup/graph"
-	"github.com/imgcheck/imgcheck/internal/startup/state"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 )
 
-// modelled are the standard modules whose members are known here by name, not by running their source.
-var modelled = map[string]bool{
-	"sys": true, "os": true, "platform": true, "typing": true, "typing_extensions": true, "ctypes": true, "importlib": true,
-	"pathlib": true, "glob": true, "site": true, "runpy": true, "sysconfig": true, "collections": true,
+// A function is a def or a lambda, with the frame in which it was made.
+type function struct {
+	def        *pyast.Function
+	outer      *frame
+	defaults   []value // parallel to its parameters; nil if none has one
+	attributes *dict
+	born       uint32
+	active     int // calls that have not returned
+	called     bool
 }
 
-var constants = map[string]value{
-	"sys.platform": textOf("linux"), "os.name": textOf("posix"), "sys.implementation.name": textOf("cpython"),
-	"sys.byteorder": textOf("little"), "os.sep": textOf("/"), "os.path.sep": textOf("/"), "os.pathsep": textOf(":"),
-	"os.pardir": textOf(".."), "os.path.pardir": textOf(".."), "os.curdir": textOf("."),
-	"os.RTLD_LAZY": numberOf(rtldLazy), "os.RTLD_NOW": numberOf(rtldNow), "os.RTLD_NOLOAD": numberOf(rtldNoLoad),
-	"os.RTLD_DEEPBIND": numberOf(rtldDeepBind), "os.RTLD_GLOBAL": numberOf(rtldGlobal), "os.RTLD_LOCAL": numberOf(0),
-	"ctypes.RTLD_GLOBAL": numberOf(rtldGlobal), "ctypes.RTLD_LOCAL": numberOf(0), "ctypes.DEFAULT_MODE": numberOf(0),
+type nativeFunc func(*Interpreter, arguments) value
+
+// A native is a built-in function.
+type native struct {
+	run      nativeFunc
+	isMethod bool
 }
 
-// symbol returns the value behind a dotted name.
-func (in *Interpreter) symbol(name string) value {
-	switch name {
-	case "sys.path":
-		return in.path
-	case "sys.version_info":
-		v := listOf([]value{numberOf(in.Major), numberOf(in.Minor), {}, textOf("final"), numberOf(0)})
-		v.text = "version_info"
-		return v
-	case "sys.executable":
-		return textOf(in.Executable)
-	case "sys.prefix", "sys.exec_prefix":
-		return textOf(path.Dir(path.Dir(in.Executable)))
-	case "typing.TYPE_CHECKING", "typing_extensions.TYPE_CHECKING":
-		return value{kind: numberValue, text: "TYPE_CHECKING"}
-	}
-	if v, ok := constants[name]; ok {
-		return v
-	}
-	return symbolOf(name)
+func (*function) builtin() string { return "function" }
+func (*native) builtin() string   { return "builtin_function_or_method" }
+
+type keyword struct {
+	name  string
+	value value
 }
 
 type arguments struct {
 	positional []value
-	named      map[string]value
-	open       bool // there may be more than these
+	keywords   []keyword
+	open       bool // there may be more positional ones
+	openNames  bool // there may be more keywords
 }
 
-func (a arguments) get(position int, name string) (v value, given bool) {
-	if position < len(a.positional) {
-		return a.positional[position], true
+var unknownArguments = arguments{open: true, openNames: true}
+
+func positional(values ...value) arguments { return arguments{positional: values} }
+
+// at returns a positional argument, or nil.
+func (a arguments) at(index int) value { return bound(a.get(index, "")) }
+
+// get returns an argument by position or by name. It may be [unbound].
+func (a arguments) get(index int, name string) value {
+	if index >= 0 && index < len(a.positional) {
+		return a.positional[index]
 	}
-	v, given = a.named[name]
-	return v, given || a.open
+	for _, k := range a.keywords {
+		if k.name == name {
+			return k.value
+		}
+	}
+	if a.open && index >= 0 || a.openNames && name != "" {
+		return mayBeUnbound
+	}
+	return unbound
 }
 
-func (a arguments) first() value {
-	v, _ := a.get(0, "name")
+// take removes a keyword and returns its value, or [unbound].
+func (a *arguments) take(name string) value {
+	at := slices.IndexFunc(a.keywords, func(k keyword) bool { return k.name == name })
+	if at < 0 {
+		return unbound
+	}
+	v := a.keywords[at].value
+	a.keywords = slices.Delete(slices.Clone(a.keywords), at, at+1)
 	return v
 }
 
-func (in *Interpreter) arguments(f *frame, exprs []*pyscan.Expr) arguments {
+func (a arguments) after(first value) arguments {
+	a.positional = append(append(make([]value, 0, 1+len(a.positional)), first), a.positional...)
+	return a
+}
+
+func (a arguments) from(index int) arguments {
+	a.positional = a.positional[min(index, len(a.positional)):]
+	return a
+}
+
+func (a arguments) all(visit func(value)) {
+	for _, v := range a.positional {
+		visit(v)
+	}
+	for _, k := range a.keywords {
+		visit(k.value)
+	}
+}
+
+func (in *Interpreter) evaluateArguments(f *frame, exprs []*pyast.Expr) arguments {
 	args := arguments{positional: make([]value, 0, len(exprs))}
 	for _, e := range exprs {
-		if e.Kind != pyscan.Keyword {
-			args.positional = append(args.positional, in.evaluate(f, e))
-			continue
-		}
-		switch v := in.evaluate(f, e.Items[0]); {
-		case e.Text == "*" && v.kind == listValue:
-			args.positional = append(args.positional, *v.items...)
-		case e.Text[0] == '*':
-			args.open = true
-		case args.named == nil:
-			args.named = map[string]value{e.Text: v}
+		switch e.Kind {
+		case pyast.Keyword:
+			args.keywords = append(args.keywords, keyword{e.Text, in.evaluate(f, e.Items[0])})
+		case pyast.Star:
+			all := in.itemsOf(in.evaluate(f, e.Items[0]))
+			if !args.open {
+				args.positional = append(args.positional, all.sure()...)
+			}
+			args.open = args.open || !all.isExact()
+		case pyast.DoubleStar:
+			all := in.newDict()
+			in.updateFrom(all, in.evaluate(f, e.Items[0]))
+			args.openNames = args.openNames || all.open
+			for _, e := range all.entries {
+				args.keywords = append(args.keywords, keyword{e.name, e.value})
+			}
 		default:
-			args.named[e.Text] = v
+			if v := in.evaluate(f, e); !args.open {
+				args.positional = append(args.positional, v)
+			}
 		}
 	}
 	return args
 }
 
-func (in *Interpreter) evaluateCall(f *frame, e *pyscan.Expr) value {
-	var receiver, callee value
-	if e.Items[0].Kind == pyscan.Attribute {
-		receiver = in.evaluate(f, e.Items[0].Items[0])
-		callee = in.attribute(receiver, e.Items[0].Text)
-	} else {
-		callee = in.evaluate(f, e.Items[0])
+func (in *Interpreter) evaluateCall(f *frame, e *pyast.Expr) value {
+	if e.Items[0].Kind == pyast.Attribute && e.Items[0].Items[0].Kind == pyast.Name {
+		in.lastTaint = nil
 	}
-	args := in.arguments(f, e.Items[1:])
-	switch name := e.Items[0].Text; {
-	case in.raised != 0:
-		return value{}
-	case receiver.kind == symbolValue && in.callFramework(f, receiver.text+"."+name, args):
-		return value{kind: objectValue}
-	case callee.kind == functionValue:
+	callee := in.evaluate(f, e.Items[0])
+	args := in.evaluateArguments(f, e.Items[1:])
+	if in.run.ended {
+		return nil
+	}
+	if f.module.own {
+		return in.callFromApplication(callee, args)
+	}
+	return in.call(callee, args)
+}
+
+func (in *Interpreter) call(callee value, args arguments) value {
+	if in.run.ended || !in.Within(in.nesting, in.run.module.path) {
+		return nil
+	}
+	if in.callNesting > maxCallNesting {
+		return in.skip(args)
+	}
+	in.callNesting++
+	defer func() { in.callNesting-- }()
+	switch callee := callee.(type) {
+	case *function:
+		return in.callFunction(callee, args)
+	case *native:
+		return callee.run(in, args)
+	case *method:
+		return in.call(callee.function, args.after(callee.self))
+	case *wrapped:
 		return in.call(callee.function, args)
-	case name == "dlopen" && e.Items[0].Kind == pyscan.Attribute && args.first().isText() && !strings.HasPrefix(callee.text, "_ctypes."):
-		return in.openWithCFFI(f, args.first())
-	case callee.kind == symbolValue:
-		return in.callSymbol(f, callee.text, args)
-	case receiver.kind == listValue:
-		in.changeList(f, e.Items[0], receiver, args)
-	case receiver.kind == pathValue:
-		return in.pathMethod(receiver.text, name, args)
-	case receiver.kind == textValue:
-		return textMethod(receiver.text, name, args)
-	}
-	return value{}
-}
-
-func (in *Interpreter) callSymbol(f *frame, name string, args arguments) value {
-	first := args.first()
-	switch name {
-	case "ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary", "ctypes.pydll.LoadLibrary":
-		mode, given := args.get(1, "mode")
-		if !given {
-			mode = numberOf(0)
-		}
-		return in.openLibrary(f, first, mode)
-	case "ctypes.util.find_library":
-		return in.findLibrary(f, first)
-	case "sys.getdlopenflags":
-		return numberOf(rtldNow)
-	case "sys.setdlopenflags":
-		in.dlopenMode = dlopenMode(first)
-	case "importlib.import_module", "builtins.__import__":
-		return in.importByName(f, name, args)
-	case "importlib.util.find_spec":
-		return in.findSpec(first)
-	case "runpy.run_module", "runpy.run_path":
-		switch {
-		case !first.isExact() || !first.isText() || in.guard().reach(importError) != graph.Known:
-		case name == "runpy.run_module":
-			in.runModule(first.text)
-		default:
-			in.runFile(first.text)
-		}
-	case "uvicorn.run", "uvicorn.main.run":
-		if first.kind == textValue {
-			in.importApplication(first.text)
-		}
-	case "site.addsitedir":
-		in.pathOpaque = in.pathOpaque || !first.isExact()
-		if first.isText() {
-			in.addSites(in.command.Absolute(first.text))
-		}
-	case "os.chdir":
-		in.command.Dir = in.command.Absolute(first.String())
-	case "os.getenv", "os.environ.get":
-		return in.getenv(args)
-	case "os.environ.setdefault":
-		if fallback, _ := args.get(1, "value"); in.command.Env.Get(first.text) == "" {
-			in.setEnvironment(first, fallback)
-		}
-	case "os.execv", "os.execve", "os.execvp", "os.execvpe":
-		in.restart()
-	case "platform.system":
-		return textOf("Linux")
-	case "platform.machine":
-		return textOf(state.MachineName(in.process.Main().ELF.Machine))
-	case "platform.python_implementation":
-		return textOf("CPython")
-	default:
-		if v, ok := builtinResult(name, args); ok {
-			return v
-		}
-		if in.callFramework(f, name, args) {
-			return value{kind: objectValue}
-		}
-		return in.pathFunction(name, args)
-	}
-	return value{}
-}
-
-func builtinResult(name string, args arguments) (value, bool) {
-	first := args.first()
-	switch name {
-	case "builtins.str":
-		return textOf(first.String()), true
-	case "builtins.bool":
-		holds, known := first.truth()
-		return boolOf(holds), known
-	case "builtins.int":
-		number, err := strconv.Atoi(first.String())
-		return numberOf(number), err == nil
-	case "collections.OrderedDict":
-		if first.kind != listValue {
-			break
-		}
-		var items []value
-		for _, pair := range *first.items {
-			if pair.kind == listValue && len(*pair.items) == 2 {
-				items = append(items, *pair.items...)
+	case *class:
+		if callee.metaclass != nil {
+			if custom, ok := callee.metaclass.lookUp("__call__").(*function); ok {
+				return in.call(custom, args.after(callee))
 			}
 		}
-		return value{kind: dictValue, items: &items}, true
-	case "builtins.len":
-		if first.kind == listValue {
-			return numberOf(len(*first.items)), true
+		return in.instantiate(callee, args)
+	case *object:
+		if found := callee.class.lookUp("__call__"); found != unbound {
+			return in.call(in.bindTo(found, callee, callee.class, false), args)
 		}
-	case "builtins.list", "builtins.tuple", "builtins.sorted":
-		if first.kind == listValue {
-			return listOf(slices.Clone(*first.items)), true
+	case *either:
+		if rest := keeping(callee, func(one value) bool { return one != none }); rest != value(callee) {
+			return in.call(rest, args)
 		}
-	case "builtins.hasattr", "builtins.getattr":
-		member, _ := args.get(1, "")
-		switch first.text + "." + member.text {
-		case "sys.getdlopenflags", "sys.setdlopenflags":
-			return boolOf(true), name == "builtins.hasattr"
-		case "sys.frozen", "sys.getwindowsversion", "sys.pypy_version_info", "os.add_dll_directory":
-			return boolOf(false), true
-		}
+		return in.each(callee, func(one value) value { return in.call(one, args) })
 	}
-	return value{}, false
+	in.run.mayRaise |= otherError | osError
+	return nil
 }
 
-// getenv takes a variable that the image, the profile and --env leave out to be unset.
-func (in *Interpreter) getenv(args arguments) value {
-	name := args.first()
-	if !name.isExact() {
-		return value{}
-	}
-	if setting, set := in.command.Env.Lookup(name.text); set {
-		return textOf(setting)
-	}
-	if fallback, given := args.get(1, "default"); given {
-		return fallback
-	}
-	return value{kind: noneValue}
+// skip stands for a call that is not followed.
+func (in *Interpreter) skip(args arguments) value {
+	args.all(in.forget)
+	in.run.mayRaise |= otherError | osError | attributeError | lookupError
+	return nil
 }
 
-// setEnvironment changes what Python code and child processes see. The loader has already read its own variables.
-func (in *Interpreter) setEnvironment(name, setting value) {
-	if name.isExact() {
-		in.command.Env = in.command.Env.With(name.text, setting.String())
-	}
-}
-
-// restart handles a program that sets LD_LIBRARY_PATH and executes itself again, which is the one way to make that work.
-func (in *Interpreter) restart() {
-	if in.command.Env.Get("LD_LIBRARY_PATH") != in.process.Env.Get("LD_LIBRARY_PATH") {
-		in.process.Start.Change.Search = "the restart of " + in.where.To + " with another LD_LIBRARY_PATH"
-	}
-}
-
-func (in *Interpreter) importByName(f *frame, function string, args arguments) value {
-	name := args.first()
-	if name.kind != textValue || !name.isExact() || name.text == "" {
-		if f.module.own && in.guard().reach(importError) == graph.Known {
-			in.NotChecked("%s imports a module whose name is computed", f.module.path)
+func (in *Interpreter) newFunction(f *frame, def *pyast.Function) value {
+	fn := &function{def: def, outer: f, born: in.clock}
+	for i, parameter := range def.Params {
+		if parameter.Default == nil {
+			continue
 		}
-		return value{}
-	}
-	full := strings.TrimLeft(name.text, ".")
-	if level := len(name.text) - len(full); level > 0 {
-		anchor, _ := args.get(1, "package")
-		full = in.absoluteName(&module{pkg: anchor.text}, full, level)
-		if full == "" || !anchor.isExact() {
-			return value{}
+		if fn.defaults == nil {
+			fn.defaults = make([]value, len(def.Params))
 		}
+		fn.defaults[i] = in.evaluate(f, parameter.Default)
 	}
-	if in.importModule(full) == nil || function == "builtins.__import__" && strings.Contains(full, ".") {
-		return value{}
+	if f.module.own || def.Imports && f.def == nil {
+		in.noteFunction(fn)
 	}
-	return symbolOf(full)
+	return fn
 }
 
-func (in *Interpreter) findSpec(name value) value {
-	if name.kind != textValue || !name.isExact() || name.text == "" || in.isBuiltIn(name.text) {
-		return value{}
+// define binds a function or a class, through its decorators. One whose result is not known is taken to wrap what it is given.
+func (in *Interpreter) define(f *frame, name string, decorators []*pyast.Expr, make func() value) {
+	if f.module.isOpaque {
+		in.bind(f.variables, name, nil)
+		return
 	}
-	dirs := in.SearchPath()
-	if parent, _ := splitModule(name.text); parent != "" {
-		pkg := in.importModule(parent)
-		if pkg == nil {
-			return value{}
+	var applied []value
+	for _, e := range decorators {
+		applied = append(applied, in.evaluate(f, e))
+	}
+	defined := make()
+	for _, decorator := range slices.Backward(applied) {
+		result := in.call(decorator, positional(defined))
+		if f.module.own {
+			in.noteDecorated(decorator, defined, result)
 		}
-		dirs = pkg.dirs
+		if c, ok := defined.(*class); ok && result == nil {
+			c.attributes.open = true
+		}
+		defined = cmp.Or(result, defined)
 	}
-	if m := in.find(name.text, dirs); m != nil {
-		return value{kind: specValue, text: m.path, items: textsOf(m.dirs).items}
+	if !in.run.ended {
+		in.bind(f.scopeFor(name), name, defined)
 	}
-	return value{kind: noneValue}
+}
+
+func (in *Interpreter) callFunction(fn *function, args arguments) value {
+	fn.called = true
+	cost := in.costOf(fn)
+	if !in.isWorthEntering(fn, cost) {
+		for _, container := range cost.touched {
+			in.forget(container)
+		}
+		return in.skip(args)
+	}
+	f := &frame{module: fn.outer.module, outer: fn.outer, def: fn.def, variables: in.newDict()}
+	in.bindParameters(f, fn, args)
+	if !fn.def.Generator {
+		return in.runFunction(fn, f, cost)
+	}
+	return &generator{run: func(yield func(value)) {
+		if !in.isWorthEntering(fn, cost) {
+			in.unknownTurns(yield)
+			return
+		}
+		f.yield = yield
+		in.runFunction(fn, f, cost)
+	}}
+}
+
+func (in *Interpreter) runFunction(fn *function, f *frame, cost *cost) value {
+	run, waiting := in.run, in.run.waiting
+	f.caller, f.returns, run.frame = run.frame, in.newTarget(), f
+	run.depth++
+	fn.active++
+	meter := in.startMeter(cost)
+	in.runBlock(f, fn.def.Body())
+	in.stopMeter(meter)
+	fn.active--
+	run.depth--
+	run.frame, f.caller = f.caller, nil
+	result := in.arrive(&f.returns, none)
+	// An error that nothing catches and that no load caused counts only as the failure of a check just before it.
+	// Anywhere else this model is more likely at fault than the program.
+	const checkDepth = 2
+	if run.ended && run.waiting == waiting && in.Err == nil && (run.arms == 0 || run.depth-run.armDepth >= checkDepth) {
+		run.ended = false
+		return nil
+	}
+	return result
+}
+
+func (in *Interpreter) bindParameters(f *frame, fn *function, args arguments) {
+	parameters := fn.def.Params
+	entries := make([]entry, len(parameters))
+	f.variables.entries = make([]*entry, len(parameters), len(parameters)+4)
+	next := 0
+	for i, p := range parameters {
+		var v value
+		switch p.Kind {
+		case pyast.VarArgs:
+			v = &tuple{items: slices.Clip(args.from(next).positional), open: args.open}
+		case pyast.VarKeywords:
+			v = in.otherKeywords(parameters, args)
+		case pyast.KeywordOnly:
+			v = args.get(-1, p.Name)
+		default:
+			v = args.get(next, p.Name)
+			next++
+		}
+		if p.Default != nil {
+			v = orElse(v, fn.defaults[i])
+		}
+		entries[i] = entry{cell: cell{value: bound(v), born: f.variables.born}, name: p.Name}
+		f.variables.entries[i] = &entries[i]
+	}
+}
+
+func (in *Interpreter) otherKeywords(parameters []pyast.Param, args arguments) *dict {
+	rest := in.newDict()
+	rest.open = args.openNames
+	for _, k := range args.keywords {
+		isNamed := func(p pyast.Param) bool {
+			return p.Name == k.name && (p.Kind == pyast.Positional || p.Kind == pyast.KeywordOnly)
+		}
+		if !slices.ContainsFunc(parameters, isNamed) {
+			in.bind(rest, k.name, k.value)
+		}
+	}
+	return rest
 }

@@ -1,12 +1,12 @@
 package python
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/image/facts"
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
@@ -22,32 +22,35 @@ func (r *Runner) RunPython(c state.Command, at string) {
 		return
 	}
 	defer in.Finish()
+	if len(args) > 0 {
+		in.setContent(in.argv, argumentsOf(args))
+	}
 	front := in.command.Dir
 	if mode == 0 && len(args) > 0 && args[0] != "-" {
-		if script, err := r.System.Tree.Stat(c.Absolute(args[0])); err == nil && script.IsDir() {
+		if script, err := r.System.Tree.Stat(c.Absolute(args[0])); err == nil && (script.IsDir() || len(r.archive(script).members) > 0) {
 			front = script.Path
 		} else if err == nil {
 			front = path.Dir(script.Path)
 		}
 	}
 	if !strings.ContainsAny(flags, "IP") && c.Env.Get("PYTHONSAFEPATH") == "" {
-		in.insertPath(0, front)
+		in.prependPath(front)
 	}
 	switch {
 	case strings.ContainsAny(flags, "Vh"):
 	case mode == 0 && (len(args) == 0 || args[0] == "-"):
 		r.Idle = r.Idle || c.Fatal && c.Input == ""
-		in.runSource(c.Input)
+		in.begin(func() { in.runSource(c.Input) })
 	case len(args) == 0:
 	case mode == 'c':
-		in.runSource(args[0])
+		in.begin(func() { in.runSource(args[0]) })
 	case !state.IsKnown(args[0]):
 		r.MarkIncomplete("%s runs a Python program whose name is computed; name it with --entry", c.From.Caller())
 	case mode == 'm':
-		in.runModule(args[0])
+		in.begin(func() { in.runModule(args[0]) })
 		in.runApplication(args[0], args[1:])
 	default:
-		in.runFile(args[0])
+		in.begin(func() { in.runFile(args[0]) })
 		in.runApplication(path.Base(args[0]), args[1:])
 	}
 }
@@ -80,10 +83,6 @@ func parsePythonArguments(args []string) (flags string, mode byte, rest []string
 	return flags, 0, args
 }
 
-func (in *Interpreter) runSource(source string) {
-	in.runMain(pyscan.Parse(pyscan.Scan([]byte(source))), nil, "", "")
-}
-
 // runFile runs a script, or a folder that has a __main__.py.
 func (in *Interpreter) runFile(name string) {
 	at := in.command.Absolute(name)
@@ -99,61 +98,77 @@ func (in *Interpreter) runFile(name string) {
 		}
 		return
 	}
-	program := in.program(file)
-	if program == nil {
-		in.MarkIncomplete("%s is not Python source, so its imports were not followed", at)
-		return
+	m := &module{name: "__main__", path: at, file: file, attributes: &dict{}}
+	if len(in.archive(file).members) > 0 {
+		m = cmp.Or(in.moduleAt("__main__", at+"/__main__"), m)
 	}
-	in.runMain(program, file, at, "")
+	in.runMain(m)
+}
+
+// argumentsOf makes sys.argv. A word that is not known may stand for several.
+func argumentsOf(words []string) *tuple {
+	if at := slices.IndexFunc(words, func(word string) bool { return !state.IsKnown(word) }); at >= 0 {
+		return textsOf(words[:at]).plus(unknownItems)
+	}
+	return textsOf(words)
+}
+
+func (in *Interpreter) runSource(source string) {
+	in.runBody(&frame{module: in.main, variables: in.main.attributes}, pyast.Decode(pyast.Summarize([]byte(source))).Body)
 }
 
 // runModule does what `python -m` does.
 func (in *Interpreter) runModule(name string) {
 	parent, _ := splitModule(name)
-	dirs := in.SearchPath()
+	dirs := in.path.content()
 	if parent != "" {
 		pkg := in.importRequired(parent)
 		if pkg == nil {
 			return
 		}
-		dirs = pkg.dirs
+		dirs = in.itemsOf(bound(in.ownAttribute(pkg, "__path__")))
 	}
-	found := in.find(name, dirs)
-	switch {
+	switch found := in.find(name, in.folders(dirs)); {
 	case found == nil:
 		in.importRequired(name)
 	case found.dirs != nil:
 		in.runModule(name + ".__main__")
-	case in.program(found.file) != nil:
-		in.runMain(in.program(found.file), found.file, found.path, parent)
 	default:
-		in.MarkIncomplete("%s is not Python source, so its imports were not followed", found.path)
+		in.runMain(found)
 	}
 }
 
-// runMain runs an entry module. All of its imports count as known, those inside functions too.
-func (in *Interpreter) runMain(program *pyscan.Module, file *facts.File, at, pkg string) {
-	m := &module{name: "__main__", pkg: pkg, file: file, path: at, from: in.where, own: file == nil || in.isOwn(file), entry: true}
-	if file != nil {
-		m.from = in.where.Then(graph.Import, at)
+// runModuleNamed is runpy.run_module.
+func runModuleNamed(in *Interpreter, args arguments) value {
+	if name, known := knownText(args.at(0)); known && !in.isDoubtful() {
+		in.runModule(name)
 	}
-	in.main.edges = append(in.main.edges, edge{module: m})
-	in.execute(m, program)
-	in.runEntryFunctions()
+	return nil
+}
+
+func (in *Interpreter) runMain(m *module) {
+	if in.program(m.file, m.member) == nil {
+		in.MarkIncomplete("%s is not Python source, so its imports were not followed", m.path)
+		return
+	}
+	in.register("__main__", m)
+	in.execute(m, "__main__")
 }
 
 // importRequired imports a module that the command line names, whose absence stops the program.
-func (in *Interpreter) importRequired(name string) *module {
-	misses := len(in.WrongABI)
-	m := in.importModule(name)
-	if m == nil && len(in.WrongABI) == misses && !in.isBuiltIn(name) {
-		if in.pathOpaque || in.Unmodelled.Install != "" {
-			in.MarkIncomplete("the Python module %s was not found, but start-up code may provide it", name)
-		} else {
-			in.RefuseAbsent(in.command, graph.NoModule, name, in.SearchPath())
-		}
+func (in *Interpreter) importRequired(name string) value {
+	found := in.importModule(name)
+	last := len(in.absences) - 1
+	if found != nil || last < 0 || !strings.HasPrefix(name+".", in.absences[last].name+".") {
+		return found
 	}
-	return m
+	if in.absences[last].isSure && in.Unmodelled.Install == "" {
+		in.RefuseAbsent(in.command, graph.NoModule, name, in.SearchPath())
+	} else {
+		in.MarkIncomplete("the Python module %s was not found, but start-up code may provide it", name)
+	}
+	in.absences = in.absences[:last]
+	return nil
 }
 
 // RunImports imports modules in one process of the application's own interpreter, so with its import path.
@@ -174,11 +189,11 @@ func (r *Runner) RunImports(c state.Command, modules []string) {
 	}
 	for _, dir := range dirs {
 		if !slices.Contains(in.SearchPath(), dir) {
-			in.insertPath(0, dir)
+			in.prependPath(dir)
 		}
 	}
 	for _, name := range modules {
-		in.importRequired(name)
+		in.begin(func() { in.importRequired(name) })
 	}
 	in.Finish()
 }

@@ -1,48 +1,12 @@
 package python
 
 import (
-	"path"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/image/facts"
 	"github.com/imgcheck/imgcheck/internal/startup/graph"
 	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
-
-// dlopen loads a library. A failure raises only where something would catch it; elsewhere the import goes on as if it were mended.
-func (in *Interpreter) dlopen(caller *ldso.Object, name string, mode ldso.Mode, failure guard) *graph.Load {
-	g := in.guard()
-	step := graph.Edge{From: in.where, Kind: graph.Dlopen, To: name, Reach: g.reach(failure), Unmodelled: in.opaqueLoad}
-	if failure == importError {
-		step.Kind = graph.Import
-	}
-	if g&(failure|conditional) != 0 {
-		step.OnFailure = graph.Caught
-	}
-	load := in.process.Open(step, caller, mode)
-	in.SpendOnLoad(load.Load)
-	if load.Failed() && g.stops(failure) {
-		in.process.Unload(load)
-		in.raised, in.errorText = failure, load.ErrorText()
-		if g&(conditional|deferred) == 0 {
-			in.swallow(load)
-		}
-	} else {
-		in.swallowed = nil
-		in.importing.edges = append(in.importing.edges, edge{load: load, local: in.local, failure: failure})
-	}
-	return load
-}
-
-// retract takes back the latest dlopen, as if it had not been tried.
-func (in *Interpreter) retract(load *graph.Load) {
-	if !load.Undone {
-		in.process.Unload(load)
-		in.importing.edges = in.importing.edges[:len(in.importing.edges)-1]
-	}
-	in.process.Loads, in.raised = in.process.Loads[:len(in.process.Loads)-1], 0
-}
 
 // Linux's values for the flags of dlopen.
 const (
@@ -54,56 +18,161 @@ const (
 )
 
 // dlopenMode reads flags. When they are not known it takes the choice under which the least fails.
-func dlopenMode(flags value) ldso.Mode {
-	if flags.kind != numberValue {
+func dlopenMode(v value) ldso.Mode {
+	flags, known := v.(integer)
+	if !known {
 		return ldso.Global
 	}
 	var mode ldso.Mode
-	for flag, bit := range map[int]ldso.Mode{rtldGlobal: ldso.Global, rtldNoLoad: ldso.NoLoad, rtldDeepBind: ldso.DeepBind} {
-		if flags.number&flag != 0 {
+	for flag, bit := range map[integer]ldso.Mode{rtldGlobal: ldso.Global, rtldNoLoad: ldso.NoLoad, rtldDeepBind: ldso.DeepBind} {
+		if flags&flag != 0 {
 			mode |= bit
 		}
 	}
-	if flags.number&rtldLazy == 0 || flags.number&rtldNow != 0 {
+	if flags&rtldLazy == 0 || flags&rtldNow != 0 {
 		mode |= ldso.Now
 	}
 	return mode
 }
 
-// openLibrary does what ctypes.CDLL does.
-func (in *Interpreter) openLibrary(f *frame, name, flags value) value {
-	own := f.module.own
-	if name.kind != noneValue && !name.isExact() && !own && !in.ignoresLoads(f.module) {
-		name = in.soleLibrary(f.module)
+// record opens a library, and returns the load with the failure that it would be.
+func (in *Interpreter) record(kind graph.Kind, caller *ldso.Object, name string, mode ldso.Mode) (*graph.Load, *failure) {
+	edge := in.edgeHere(kind)
+	edge.To = name
+	load := in.process.Open(*edge, caller, mode)
+	in.SpendOnLoad(load.Load)
+	if load.Root != nil {
+		file := load.Root.File
+		load.Custom = in.Image.IsAuthors(file) && !in.python.InStdlib(file.Path)
+		load.InUse = in.IsFrameworkCode(file)
+	}
+	if load.Failed() && in.computedLoad != "" && in.CouldBePreloaded(load) {
+		load.Edge.Unmodelled = in.computedLoad
+	}
+	if len(load.Added) > 0 && !load.Failed() {
+		in.discoveries++
+	}
+	f := &failure{load: load, absent: load.IsAbsent(), event: event{raises: osError, known: func() { load.Edge.Reach = graph.Known }}}
+	if kind == graph.Import {
+		f.event.raises = importError
+	}
+	return load, f
+}
+
+// dlopen loads a library. If that fails where the program expects it to, it raises.
+func (in *Interpreter) dlopen(kind graph.Kind, caller *ldso.Object, name string, mode ldso.Mode) *graph.Load {
+	load, f := in.record(kind, caller, name, mode)
+	className := "OSError"
+	if kind == graph.Import {
+		className = "ImportError"
+	}
+	if in.isDoubtful() && in.unsureReach == graph.Guarded || in.isHandled(in.builtinClass(className)) {
+		load.Edge.OnFailure = graph.Caught
 	}
 	switch {
-	case name.kind == noneValue || in.ignoresLoads(f.module):
-		return value{kind: objectValue}
-	case !name.isText() || !name.isExact():
-		if own && in.guard().reach(osError) == graph.Known {
-			in.NotChecked("%s opens a library whose name is computed", f.module.path)
-			in.opaqueLoad = "the load of a computed name in " + f.module.path
+	case !load.Failed() || load.Edge.Unmodelled != "":
+		in.take(&f.event)
+	case in.fail(f, in.newError(className, str(load.ErrorText()))):
+		in.process.Unload(load)
+		if f.absent && !in.callerModule().own {
+			load.Edge.Reach = graph.Unreached // a package that asks whether a library is there
 		}
-		return value{}
 	}
-	target := name.text
-	if isForOtherPlatform(target) && in.guard().stops(osError) {
-		in.raised, in.errorText = osError, state.Unknown
-		return value{}
+	return load
+}
+
+// importExtension loads an extension module, and makes the imports that its initialisation does.
+func (in *Interpreter) importExtension(m *module) {
+	load := in.dlopen(graph.Import, nil, m.path, dlopenMode(in.settings.own("dlopenflags")))
+	m.attributes.open, in.madeModules[topLevel(m.name)] = true, true
+	if load.Root == nil || in.run.ended {
+		return
 	}
-	if strings.Contains(target, "/") {
-		target = in.command.Absolute(target)
+	if m.name == "_ctypes" {
+		in.ctypes = load.Root
+	}
+	if len(load.Root.ELF.NumPyModules) > 0 { // import_array()
+		in.importIfThere("numpy")
+	}
+	pkg, _ := knownText(m.attributes.own("__package__"))
+	for _, named := range load.Root.ELF.PythonModules {
+		name := strings.TrimLeft(named.Name, ".")
+		if level := len(named.Name) - len(name); level > 0 {
+			name = resolveName(pkg, name, level)
+		}
+		if named.Certain {
+			in.importIfThere(name)
+		} else {
+			in.named = append(in.named, namedModule{m, name}, namedModule{m, resolveName(pkg, name, 1)})
+		}
+	}
+}
+
+// importIfThere imports as much of a dotted name as is a module.
+func (in *Interpreter) importIfThere(name string) {
+	parentName, _ := splitModule(name)
+	dirs := in.path.content()
+	if parentName != "" {
+		in.importIfThere(parentName)
+		dirs = in.itemsOf(bound(in.ownAttribute(in.modules.own(parentName), "__path__")))
+	}
+	if name != "" && (in.modules.own(name) != unbound || in.find(name, in.folders(dirs)) != nil) {
+		in.importModule(name)
+	}
+}
+
+// openLibrary is what ctypes.CDLL and cffi do with a name and flags.
+func openLibrary(in *Interpreter, args arguments) value {
+	if args.at(0) == none {
+		return none
+	}
+	name := string(in.pathOf(args.at(0)))
+	switch {
+	case strings.HasSuffix(name, ".dll") || strings.HasSuffix(name, ".dylib"):
+		return in.raiseBuiltin("OSError")
+	case !state.IsKnown(name):
+		caller := in.callerModule()
+		in.computedLoad = "the load of a computed name in " + caller.path
+		if caller.own {
+			in.noteGap("%s opens a library whose name is computed", caller.path)
+		}
+		return in.skip(arguments{})
+	case strings.Contains(name, "/"):
+		name = in.absolute(name)
 	}
 	// The call comes from the _ctypes extension, whose search path counts. Where that is built in, it is the program's.
-	var caller *ldso.Object
-	if m := in.modules["_ctypes"]; m != nil && len(m.edges) > 0 && m.edges[0].load != nil {
-		caller = m.edges[0].load.Root
+	mode := dlopenMode(args.at(1))
+	if load := in.dlopen(graph.Dlopen, in.ctypes, name, mode); load.Root == nil && mode&ldso.NoLoad != 0 {
+		in.raise(in.newError("OSError", unknownText))
 	}
-	load := in.dlopen(caller, target, dlopenMode(flags)|ldso.Now, osError)
-	if load.Root != nil {
-		load.Custom, load.InUse = in.isOwn(load.Root.File), own || facts.IsWithin(load.Root.File.Path, path.Dir(f.module.path))
-	} else if load.Undone && !own {
-		load.Edge.Reach = graph.Unreached // a package that asks whether a library is there
+	return none
+}
+
+// findLibrary is ctypes.util.find_library, as far as that is the same in every build of Python:
+// it finds what ld.so.cache lists, and nothing that is nowhere in the container.
+func findLibrary(in *Interpreter, args arguments) value {
+	name, known := knownText(args.at(0))
+	if !known || in.process.Libc().Musl || in.Unmodelled != (graph.UnmodelledChange{}) {
+		return nil
 	}
-	return value{kind: objectValue}
+	cached := in.System.Cache
+	if !in.System.CacheRebuilt {
+		cached = in.shippedCache()
+	}
+	in.Spend(len(cached) / 8)
+	for _, entry := range cached {
+		if strings.HasPrefix(entry.Name, "lib"+name+".") && entry.Flags == ldso.CacheFlags(in.Machine()) {
+			return str(entry.Name)
+		}
+	}
+	if len(in.System.Tree.Named("lib"+name+".")) > 0 {
+		return nil // a linker, or conda's own search, may find it
+	}
+	if !strings.HasPrefix(name, "lib") && !strings.ContainsAny(name, "/") && !strings.HasSuffix(name, ".dll") {
+		load, f := in.record(graph.Dlopen, nil, "lib"+name+".so", ldso.Now)
+		load.Edge.Reach = graph.Unreached
+		in.process.Unload(load)
+		in.swallow(in.run.frame, f)
+	}
+	return none
 }

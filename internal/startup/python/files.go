@@ -7,123 +7,132 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
 
-// pathFunction evaluates the functions of os.path, pathlib and glob, against the container's tree.
-func (in *Interpreter) pathFunction(name string, args arguments) value {
-	first := args.first().String()
-	switch name {
-	case "os.path.join":
-		return textOf(joinPath(args.positional...))
-	case "pathlib.Path", "pathlib.PurePath":
-		return pathOf(joinPath(args.positional...))
-	case "os.getcwd":
-		return textOf(in.command.Dir)
-	case "pathlib.Path.cwd":
-		return pathOf(in.command.Dir)
-	case "os.fspath", "os.path.normpath":
-		return textOf(first)
-	case "os.path.dirname":
-		return textOf(parentOf(first))
-	case "os.path.basename":
-		return textOf(pathAttribute(first, "name").String())
-	case "os.path.split":
-		return textsOf([]string{parentOf(first), pathAttribute(first, "name").String()})
-	case "os.path.abspath":
-		return textOf(in.pathMethod(first, "absolute", args).String())
-	case "os.path.realpath":
-		return textOf(in.pathMethod(first, "resolve", args).String())
-	case "os.path.exists":
-		return in.pathMethod(first, "exists", args)
-	case "os.path.isfile":
-		return in.pathMethod(first, "is_file", args)
-	case "os.path.isdir":
-		return in.pathMethod(first, "is_dir", args)
-	case "os.listdir":
-		if at := in.command.Absolute(first); state.IsKnown(first) && in.System.Tree.IsDir(at) {
-			var names []string
-			for _, file := range in.System.Tree.ReadDir(at) {
-				names = append(names, file.Name())
-			}
-			return textsOf(names)
-		}
-	case "glob.glob", "glob.iglob":
-		if state.IsKnown(first) && !strings.Contains(first, "**") {
-			return textsOf(in.System.Tree.Glob(in.command.Absolute(first)))
-		}
+// pathOf is os.fspath.
+func (in *Interpreter) pathOf(v value) str {
+	if method, ok := overload(v, "fspath"); ok {
+		v = in.call(method, positional(v))
 	}
-	return value{}
+	switch v := payload(v).(type) {
+	case str:
+		return v
+	case bytesValue:
+		return str(v)
+	}
+	return unknownText
 }
 
-func (in *Interpreter) pathMethod(name, method string, args arguments) value {
-	if method == "joinpath" {
-		return pathOf(joinPath(append([]value{textOf(name)}, args.positional...)...))
+// absolute resolves a name against the working folder.
+func (in *Interpreter) absolute(name string) string {
+	if !state.IsKnown(name[:min(len(name), len(state.Unknown))]) {
+		return name
 	}
-	at := in.command.Absolute(name)
-	if _, unfilled := in.Graph.UnknownMount(at); unfilled || !state.IsKnown(at) {
-		return value{}
-	}
-	file, err := in.System.Tree.Stat(at)
-	switch method {
-	case "resolve", "absolute":
-		if method == "resolve" && err == nil {
-			return pathOf(file.Path)
-		}
-		return pathOf(path.Clean(at))
-	case "with_name":
-		return pathOf(joinPath(textOf(parentOf(name)), args.first()))
-	case "as_posix":
-		return textOf(name)
-	case "exists", "is_file", "is_dir":
-		if !state.MadeAtRunTime(at) {
-			return boolOf(err == nil && (method == "exists" || file.IsDir() == (method == "is_dir")))
-		}
-	case "glob":
-		matches := in.pathFunction("glob.glob", arguments{positional: []value{textOf(at + "/" + args.first().String())}})
-		if matches.kind == listValue {
-			for i := range *matches.items {
-				(*matches.items)[i].kind = pathValue
-			}
-		}
-		return matches
-	}
-	return value{}
+	return state.Command{Dir: string(in.pathOf(in.workingDir.value))}.Absolute(name)
 }
 
-func pathAttribute(name, attribute string) value {
+// onPath makes a function of a path, which is unknown where the image's files do not tell about that path.
+func onPath(run func(in *Interpreter, name string, args arguments) value) nativeFunc {
+	return distributed(func(in *Interpreter, args arguments) value {
+		in.Spend(state.FileCost)
+		given := in.pathOf(args.at(0))
+		name := in.absolute(string(given))
+		if given == "" {
+			name = "/\x00" // no file has the empty name
+		}
+		_, mounted := in.Graph.UnknownMount(name)
+		if mounted || !state.IsKnown(name) || state.MadeAtRunTime(name) || !in.System.Tree.Exists(name) && in.MayBeMade(name) {
+			return in.skip(arguments{})
+		}
+		return run(in, name, args.from(1))
+	})
+}
+
+// fileKind gives "file", "folder" or None.
+func fileKind(in *Interpreter, name string, _ arguments) value {
+	file, err := in.System.Tree.Stat(name)
 	switch {
-	case attribute == "parent":
-		return pathOf(parentOf(name))
-	case attribute == "name" && state.IsKnown(path.Base(name)):
-		return textOf(path.Base(name))
-	case attribute == "parents" && state.IsKnown(name):
-		var parents []value
-		for ; parentOf(name) != name; name = parentOf(name) {
-			parents = append(parents, pathOf(parentOf(name)))
+	case err != nil:
+		return none
+	case file.IsDir():
+		return str("folder")
+	}
+	return str("file")
+}
+
+func realPath(in *Interpreter, name string, _ arguments) value {
+	if file, err := in.System.Tree.Stat(name); err == nil {
+		return str(file.Path)
+	}
+	return str(path.Clean(name))
+}
+
+func listFolder(in *Interpreter, name string, _ arguments) value {
+	if !in.System.Tree.IsDir(name) {
+		return in.raiseBuiltin("FileNotFoundError")
+	}
+	var names []string
+	for _, file := range in.System.Tree.ReadDir(name) {
+		names = append(names, file.Name())
+	}
+	in.Spend(len(names))
+	return in.newList(textsOf(names))
+}
+
+func globFiles(in *Interpreter, pattern string, _ arguments) value {
+	matches := in.System.Tree.Glob(strings.ReplaceAll(pattern, "[!", "[^"))
+	if top, rest, recursive := strings.Cut(pattern, "/**/"); recursive {
+		matches = nil
+		for file := range in.System.Tree.Under(top) {
+			in.Spend(1)
+			if found, _ := path.Match(rest, file.Name()); found {
+				matches = append(matches, file.Path)
+			}
 		}
-		return listOf(parents)
+		if strings.ContainsAny(top, "*?[") || strings.Contains(rest, "/") {
+			return nil
+		}
 	}
-	return value{}
+	in.Spend(state.FileCost * len(matches))
+	return in.newList(textsOf(matches))
 }
 
-func parentOf(name string) string {
-	at := strings.LastIndexByte(name, '/')
-	if !state.IsKnown(name[at+1:]) {
-		return state.Unknown
-	}
-	if at == 0 {
-		return "/"
-	}
-	return name[:max(at, 0)]
-}
-
-// joinPath joins as Python does: an absolute part starts again.
-func joinPath(parts ...value) string {
-	joined := ""
-	for _, part := range parts {
-		if text := part.String(); joined == "" || path.IsAbs(text) {
+// joinPaths joins as Python does: an absolute part starts again.
+func joinPaths(in *Interpreter, args arguments) value {
+	var joined str
+	for _, part := range args.positional {
+		if text := in.pathOf(part); joined == "" || path.IsAbs(string(text)) {
 			joined = text
 		} else {
-			joined = strings.TrimSuffix(joined, "/") + "/" + text
+			joined = str(strings.TrimSuffix(string(joined), "/")) + "/" + text
 		}
 	}
-	return joined
+	if args.open {
+		joined += unknownText
+	}
+	return in.bounded(joined)
+}
+
+func splitPath(in *Interpreter, args arguments) value {
+	name := string(in.pathOf(args.at(0)))
+	at := strings.LastIndexByte(name, '/')
+	switch {
+	case !state.IsKnown(name[at+1:]):
+		return tupleOf(unknownText, unknownText)
+	case at == 0:
+		return textsOf([]string{"/", name[1:]})
+	}
+	return textsOf([]string{name[:max(at, 0)], name[at+1:]})
+}
+
+func findProgram(in *Interpreter, args arguments) value {
+	name, known := knownText(args.at(0))
+	if !known {
+		return nil
+	}
+	switch found := in.LookPath(in.commandNow(in.environment), name); {
+	case found.File != nil:
+		return str(found.Path)
+	case found.Uncertain || in.Unmodelled.Install != "":
+		return nil
+	}
+	return none
 }

@@ -1,219 +1,259 @@
 package python
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/image/facts"
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
-	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
 
-// A module is a Python module of one process.
-type module struct {
-	name string
-	pkg  string // what its relative imports start from
-	path string
-	file *facts.File // nil for a namespace package
-	dirs []string    // where its submodules are; nil unless it is a package
-
-	scope    map[string]value
-	program  *pyscan.Module
-	typeOnly []*pyscan.Statement // imports under TYPE_CHECKING, which a lazy package makes for real on first use
-	own      bool
-	entry    bool
-	finished bool
-
-	guard guard // the weakest under which it is imported
-	from  *graph.Edge
-	edges []edge
-}
-
-func splitModule(name string) (parent, last string) {
-	at := strings.LastIndexByte(name, '.')
-	return name[:max(at, 0)], name[at+1:]
-}
-
-func topLevel(name string) string {
-	top, _, _ := strings.Cut(name, ".")
-	return top
-}
-
-// importModule imports a module and its parents. It returns nil if there is no such file, or if the import raised.
-func (in *Interpreter) importModule(name string) *module {
-	in.Spend(len(name))
-	if len(name) > state.MaxItems || !in.Within(in.nesting, in.importing.path) {
+// importModule imports a module and its parents, and returns what sys.modules then holds.
+func (in *Interpreter) importModule(name string) value {
+	in.Spend(1 + len(name)/8)
+	if in.run.ended || len(name) > state.MaxItems || !in.Within(in.nesting, in.run.module.path) {
 		return nil
 	}
-	parentName, _ := splitModule(name)
-	var dirs []string
+	if found, done := in.importAgain(name); done {
+		return found
+	}
+	parentName, last := splitModule(name)
+	var parent value
+	dirs := in.path.content()
 	if parentName != "" {
-		parent := in.importModule(parentName)
-		if parent == nil {
-			return nil
+		parent = in.importModule(parentName)
+		if found, done := in.importAgain(name); done || in.run.ended || parent == nil {
+			return found
 		}
-		dirs = parent.dirs
+		dirs = in.itemsOf(orElse(in.ownAttribute(parent, "__path__"), tupleOf()))
 	}
-	if m := in.modules[name]; m != nil {
-		in.reached(edge{module: m})
-		return m
-	}
-	if parentName == "" {
-		dirs = in.SearchPath()
-	}
-	m := in.find(name, dirs)
+	m := in.find(name, in.folders(dirs))
 	if m == nil {
-		in.missing(name, dirs)
+		return in.importElsewhere(name, parent, dirs)
+	}
+	m.parent, _ = parent.(*module)
+	in.register(name, m)
+	if !in.execute(m, name) {
+		in.register(name, unbound)
 		return nil
 	}
-	return in.load(m)
+	found := bound(in.modules.own(name))
+	if attributes := in.attributesOf(parent); attributes != nil && found != nil {
+		attributes.place(last).value = found
+	}
+	if stand, ok := found.(*module); ok && stand != m && stand.event == nil { // it has put another object in its place
+		stand.event, stand.isSure = m.event, m.isSure
+	}
+	return found
 }
 
-func (m *module) isExtension() bool { return strings.HasSuffix(m.path, ".so") }
-
-// load runs a module that was found. If that raises, the module is forgotten, as Python forgets it.
-func (in *Interpreter) load(m *module) *module {
-	m.guard, m.from, in.swallowed = in.guard(), in.where, nil
-	if m.file != nil {
-		m.from, m.own = in.where.Then(graph.Import, m.path), in.isOwn(m.file)
+// ownAttribute reads an attribute without running anything.
+func (in *Interpreter) ownAttribute(owner value, name string) value {
+	if attributes := in.attributesOf(owner); attributes != nil {
+		return attributes.own(name)
 	}
-	in.modules[m.name] = m
-	in.importing.edges = append(in.importing.edges, edge{module: m, local: in.local})
-	var program *pyscan.Module
-	if m.file != nil && !m.isExtension() {
-		program = in.program(m.file)
-		if program == nil && m.own && m.guard.reach(importError) == graph.Known {
-			in.NotChecked("the imports of %s, which is not Python source or is too large", m.path)
-		}
-	}
-	in.execute(m, program)
-	if in.raised != 0 {
-		delete(in.modules, m.name)
-		in.importing.edges = in.importing.edges[:len(in.importing.edges)-1]
-		return nil
-	}
-	in.noteEditableFinder(m)
-	return m
+	return mayBeUnbound
 }
 
-// execute runs a module's body, with what its framework does around it.
-func (in *Interpreter) execute(m *module, program *pyscan.Module) {
-	importing, local, where := in.importing, in.local, in.where
-	in.importing, in.local, in.where = m, 0, m.from
-	in.nesting++
-	m.program, m.scope = program, map[string]value{}
-	if in.Within(in.nesting, m.path) {
-		in.runFrameworks(m, beforeImport)
+func (in *Interpreter) importAgain(name string) (found value, done bool) {
+	found = in.modules.own(name)
+	if found == none {
+		in.raiseAbsent(name, &failure{absent: true})
+		return nil, true
 	}
-	switch {
-	case in.raised != 0 || in.Err != nil:
-	case m.isExtension():
-		load := in.dlopen(nil, m.path, in.dlopenMode, importError)
-		if load.Failed() && len(in.preloaders) > 0 {
-			in.retract(load)
-			in.preloadFor(topLevel(m.name), m.path, 0)
-			load = in.dlopen(nil, m.path, in.dlopenMode, importError)
-		}
-		load.Custom, load.InUse = m.own, !in.InStdlib(m.file.Path)
-		if load.Root != nil && len(load.Root.ELF.NumPyModules) > 0 && in.raised == 0 {
-			in.guarded(conditional, func() { in.importModule("numpy") }) // from C, at once or on first use
-		}
-	case program != nil:
-		for _, feature := range program.Mentions {
-			in.Features[feature] = in.Features[feature] || m.own
-		}
-		if m.mentions(pyscan.Truncated) {
-			in.NotChecked("the imports at the end of %s, which is too long", m.path)
-		}
-		in.noteLoaderCode(m)
-		in.block(&frame{module: m, scope: m.scope}, program.Body)
-		if in.raised != 0 && !in.guard().stops(in.raised) {
-			in.raised = 0 // nothing would catch it: go on, to find the faults behind it
-		}
+	m, _ := found.(*module)
+	for ; m != nil && m.event != nil; m = m.parent {
+		in.takeImport(m)
 	}
-	if in.raised == 0 {
-		in.swallowed = nil
-		in.runFrameworks(m, afterImport)
-	}
-	m.finished = true
-	in.nesting--
-	in.importing, in.local, in.where = importing, local, where
+	return bound(found), found != unbound
 }
 
-// importFrom runs `from module import names`. A name may be a submodule.
-func (in *Interpreter) importFrom(f *frame, s *pyscan.Statement) {
-	name := in.absoluteName(f.module, s.Name, s.Level)
-	if name == "" {
+// takeImport records a later import of a module. If only that one is sure, the chains that are reported go through it.
+func (in *Interpreter) takeImport(m *module) {
+	in.take(m.event)
+	if m.isSure || !m.finished || in.isDoubtful() {
 		return
 	}
-	m := in.importModule(name)
-	for _, alias := range s.Names {
-		if in.raised != 0 {
-			return
-		}
-		if alias.Name == "*" {
-			if m != nil && !modelled[topLevel(name)] {
-				in.Spend(len(m.scope))
-				for variable, v := range m.scope {
-					if !strings.HasPrefix(variable, "_") {
-						f.scope[variable] = v
-					}
-				}
-			} else if name == "ctypes" {
-				for _, variable := range []string{"CDLL", "cdll", "RTLD_GLOBAL"} {
-					f.scope[variable] = in.symbol("ctypes." + variable)
-				}
+	m.isSure = true
+	if here := in.here(); m.file != nil && !here.Passes(m.edge) {
+		m.edge.From = here
+	}
+}
+
+func (in *Interpreter) runImport(f *frame, s *pyast.Stmt) {
+	for _, alias := range s.Aliases {
+		variable := cmp.Or(alias.As, topLevel(alias.Name))
+		in.bindImport(f, s, alias.Name, variable, func() value {
+			name := in.absoluteName(f.module, alias.Name, 0)
+			found := in.importModule(name)
+			if alias.As != "" || found == nil && in.run.ended {
+				return found
 			}
+			return bound(in.modules.own(strings.TrimSuffix(name, alias.Name) + variable))
+		})
+	}
+}
+
+// bindImport makes an import now or, where Python 3.15 would put it off, at the first use of its name.
+func (in *Interpreter) bindImport(f *frame, s *pyast.Stmt, moduleName, variable string, make func() value) {
+	isLazy := s.Lazy
+	if listed := f.module.attributes.own("__lazy_modules__"); listed != unbound && in.python.Minor >= 15 {
+		isLazy = isLazy || f.outer == nil && in.run.blocks == nil && in.contains(listed, str(moduleName)) != no
+	}
+	var found value = &lazyImport{make}
+	if !isLazy {
+		found = make()
+	}
+	if !in.run.ended {
+		in.bind(f.scopeFor(variable), variable, found)
+	}
+}
+
+func (in *Interpreter) runFrom(f *frame, s *pyast.Stmt) {
+	name := in.absoluteName(f.module, s.Name, s.Level)
+	found := unbound
+	source := func() value {
+		if name == "" {
+			return in.raiseBuiltin("ImportError")
+		}
+		if found == unbound {
+			found = in.importModule(name)
+		}
+		return found
+	}
+	for _, alias := range s.Aliases {
+		if alias.Name == "*" {
+			in.importAll(f, name, source())
 			continue
 		}
-		if m != nil && m.dirs != nil {
-			in.importMember(m, alias.Name)
-		}
-		variable := alias.Name
-		if alias.As != "" {
-			variable = alias.As
-		}
-		f.scope[variable] = in.attribute(symbolOf(name), alias.Name)
+		in.bindImport(f, s, name, cmp.Or(alias.As, alias.Name), func() value { return in.importMember(name, source(), alias.Name) })
 	}
 }
 
-// importMember imports what `from package import name` needs beyond the package.
-func (in *Interpreter) importMember(pkg *module, name string) {
-	full := pkg.name + "." + name
-	if v, bound := pkg.scope[name]; bound && (v.kind != symbolValue || v.text != full) {
+// importMember is what "from package import name" does after importing the package. The name may be a submodule.
+func (in *Interpreter) importMember(packageName string, pkg value, name string) value {
+	if pkg == nil || in.run.ended {
+		return nil
+	}
+	full := packageName + "." + name
+	own := in.ownAttribute(pkg, name)
+	if m, ok := own.(*module); ok && m.name == full && m.event != nil {
+		in.takeImport(m)
+	}
+	dirs := in.folders(in.itemsOf(orElse(in.ownAttribute(pkg, "__path__"), tupleOf())))
+	if isBound(own) != yes && (in.modules.own(full) != unbound || in.find(full, dirs) != nil) {
+		found := in.findAttribute(pkg, name) // a lazy package may give something else than the submodule
+		if isBound(found) == yes && found != nil {
+			return found
+		}
+		return in.importModule(full)
+	}
+	found := in.findAttribute(pkg, name)
+	switch {
+	case isBound(found) == yes || in.run.ended:
+	case in.forOtherPython(full, dirs) != nil:
+		return in.importModule(full)
+	case found == unbound && in.isHandled(in.builtinClass("ImportError")):
+		in.raise(in.newError("ImportError", "cannot import name '"+str(name)+"' from '"+str(packageName)+"'"+unknownText))
+	}
+	return bound(found)
+}
+
+func (in *Interpreter) importAll(f *frame, name string, source value) {
+	attributes := in.attributesOf(source)
+	if attributes == nil || in.run.ended {
+		f.variables.open = true
 		return
 	}
-	if in.modules[full] != nil || in.find(full, pkg.dirs) != nil || in.forOtherPython(full, pkg.dirs) != nil {
-		in.importModule(full)
+	// The models of the standard library are what matters of it, whether or not its own list names them.
+	if m, ok := source.(*module); ok && (m.isOpaque || m.file == nil) || attributes.own("__all__") == unbound {
+		in.Spend(len(attributes.entries) / 4)
+		f.variables.open = f.variables.open || attributes.open
+		for _, e := range attributes.entries {
+			if !strings.HasPrefix(e.name, "_") && e.value != unbound {
+				in.bind(f.variables, e.name, e.value)
+			}
+		}
 		return
 	}
-	if !pkg.mentions("__getattr__") && !pkg.mentions("_LazyModule") {
-		return
+	names := in.itemsOf(bound(attributes.own("__all__")))
+	f.variables.open = f.variables.open || names.open
+	for i, item := range names.items {
+		member, known := knownText(item)
+		switch {
+		case !known:
+			f.variables.open = true
+		case i < len(names.sure()):
+			in.bind(f.variables, member, in.importMember(name, source, member))
+		default:
+			in.bind(f.variables, member, bound(attributes.own(member)))
+		}
 	}
-	for _, s := range pkg.typeOnly {
-		if at := slices.IndexFunc(s.Names, func(a pyscan.Alias) bool { return a.Name == name }); at >= 0 {
-			pkg.scope[name] = value{}
-			one := &pyscan.Statement{Kind: pyscan.From, Name: s.Name, Level: s.Level, Names: s.Names[at : at+1]}
-			in.guarded(conditional, func() { in.importFrom(&frame{module: pkg, scope: map[string]value{}}, one) })
+	for _, e := range attributes.entries { // what a list that is not fully known may name
+		if names.open && e.value != unbound && !strings.HasPrefix(e.name, "_") && f.variables.own(e.name) == unbound && in.builtins.attributes.own(e.name) == unbound {
+			in.bind(f.variables, e.name, e.value)
 		}
 	}
 }
 
 // absoluteName resolves an import statement's module, or returns "" if it reaches above the top package.
 func (in *Interpreter) absoluteName(importer *module, name string, level int) string {
-	if level == 0 {
-		if pkg := in.modules[importer.pkg]; in.Major < 3 && pkg != nil && in.find(topLevel(name), pkg.dirs) != nil {
-			return importer.pkg + "." + name // Python 2 tries the importer's package first
+	pkg, _ := knownText(importer.attributes.own("__package__"))
+	if level > 0 {
+		return resolveName(pkg, name, level)
+	}
+	if m := in.imported(pkg); in.python.Major < 3 && m != nil && in.find(topLevel(name), m.dirs) != nil {
+		return pkg + "." + name // Python 2 tries the importer's package first
+	}
+	return name
+}
+
+func resolveName(pkg, name string, level int) string {
+	for range min(level-1, len(pkg)) {
+		pkg, _ = splitModule(pkg)
+	}
+	if pkg == "" || name == "" {
+		return pkg
+	}
+	return pkg + "." + name
+}
+
+// importByName is importlib.import_module.
+func importByName(in *Interpreter, args arguments) value {
+	name, known := knownText(args.get(0, "name"))
+	rest := strings.TrimLeft(name, ".")
+	if level := len(name) - len(rest); level > 0 {
+		pkg, hasPackage := knownText(args.get(1, "package"))
+		name, known = resolveName(pkg, rest, level), known && hasPackage
+	}
+	if known && name != "" {
+		return in.importModule(name)
+	}
+	if caller := in.callerModule(); caller.own {
+		in.noteGap("%s imports a module whose name is computed", caller.path)
+	}
+	in.run.mayRaise |= importError | absentError
+	return nil
+}
+
+// importBuiltin is __import__.
+func importBuiltin(in *Interpreter, args arguments) value {
+	name := args.get(0, "name")
+	if text, known := knownText(name); known && countOf(args.get(4, "level")) > 0 {
+		name = str(in.absoluteName(in.callerModule(), text, countOf(args.get(4, "level"))))
+	}
+	found, members := distributed(importByName)(in, positional(bound(name))), args.get(3, "fromlist")
+	text, known := knownText(name)
+	switch {
+	case !known || found == nil:
+	case plainTruth(members) == no:
+		return bound(in.modules.own(topLevel(text)))
+	default:
+		for _, item := range in.itemsOf(members).sure() {
+			if member, known := knownText(item); known && in.find(text+"."+member, in.folders(in.itemsOf(bound(in.ownAttribute(found, "__path__"))))) != nil {
+				in.importMember(text, found, member)
+			}
 		}
-		return name
 	}
-	base := importer.pkg
-	for range level - 1 {
-		base, _ = splitModule(base)
-	}
-	if base == "" || name == "" {
-		return base
-	}
-	return base + "." + name
+	return found
 }

@@ -9,7 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
+	"github.com/imgcheck/imgcheck/internal/base/environ"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
 
@@ -22,7 +23,7 @@ func (in *Interpreter) configure(flags string) bool {
 	if strings.ContainsAny(flags, "EI") {
 		env = env.Without("PYTHONPATH").Without("PYTHONHOME")
 	}
-	venv, settings := path.Dir(path.Dir(in.Executable)), map[string]string{}
+	venv, settings := path.Dir(path.Dir(in.python.Executable)), map[string]string{}
 	for line := range strings.Lines(tree.ReadText(venv + "/pyvenv.cfg")) {
 		key, value, _ := strings.Cut(line, "=")
 		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
@@ -32,22 +33,30 @@ func (in *Interpreter) configure(flags string) bool {
 	if folder == "" {
 		return false
 	}
-	in.Suffix = in.extensionSuffix(folder)
+	in.python.Suffix = in.extensionSuffix(folder)
+	in.suffixes = in.extensionSuffixes()
+	in.startBuiltins()
+	in.begin(func() { in.addSitesFor(flags, env, folder, venv, settings) })
+	return true
+}
 
+// addSitesFor fills sys.path. folder is the name of the standard library's, and settings are those of the virtual environment.
+func (in *Interpreter) addSitesFor(flags string, env environ.List, folder, venv string, settings map[string]string) {
 	if extra := env.Get("PYTHONPATH"); extra != "" {
 		for dir := range strings.SplitSeq(extra, ":") {
 			in.appendPath(in.command.Absolute(dir))
 		}
 	}
-	in.appendPath(in.Stdlib)
-	in.appendPath(in.Stdlib + "/lib-dynload")
+	in.appendPath(fmt.Sprintf("%s/python%d%d.zip", path.Dir(in.python.Stdlib), in.python.Major, in.python.Minor))
+	in.appendPath(in.python.Stdlib)
+	in.appendPath(in.python.Stdlib + "/lib-dynload")
 	if strings.Contains(flags, "S") {
-		return true
+		return
 	}
 	if len(settings) > 0 {
 		in.addSites(venv+"/lib64/"+folder+"/site-packages", venv+"/lib/"+folder+"/site-packages")
 		if !strings.EqualFold(settings["include-system-site-packages"], "true") {
-			return true
+			return
 		}
 	}
 	if !strings.ContainsAny(flags, "sI") && env.Get("PYTHONNOUSERSITE") == "" {
@@ -55,16 +64,15 @@ func (in *Interpreter) configure(flags string) bool {
 	}
 	in.addSites(in.systemSites(folder)...)
 	if in.find("sitecustomize", in.SearchPath()) != nil {
-		in.TryImport("sitecustomize")
+		in.ignoringErrors(func() { in.importModule("sitecustomize") })
 	}
-	return true
 }
 
 // findStdlib looks upwards from each start for lib/pythonX.Y/os.py, and returns that folder's name.
 func (in *Interpreter) findStdlib(starts ...string) string {
 	program := in.process.Main()
 	wanted := "python[23].*"
-	for _, name := range slices.Concat([]string{program.File.Name()}, program.ELF.Needed, []string{path.Base(in.Executable)}) {
+	for _, name := range slices.Concat([]string{program.File.Name()}, program.ELF.Needed, []string{path.Base(in.python.Executable)}) {
 		wanted = cmp.Or(pythonVersion.FindString(name), wanted)
 		if !strings.Contains(wanted, "*") {
 			break
@@ -79,9 +87,9 @@ func (in *Interpreter) findStdlib(starts ...string) string {
 					}
 					version := pythonVersion.FindStringSubmatch(path.Base(found))
 					if file, err := in.System.Tree.Stat(found); err == nil && version != nil {
-						in.Major, _ = strconv.Atoi(version[1])
-						in.Minor, _ = strconv.Atoi(version[2])
-						in.Prefix, in.Stdlib = dir, file.Path
+						in.python.Major, _ = strconv.Atoi(version[1])
+						in.python.Minor, _ = strconv.Atoi(version[2])
+						in.python.Prefix, in.python.Stdlib = dir, file.Path
 						return version[0]
 					}
 				}
@@ -93,13 +101,13 @@ func (in *Interpreter) findStdlib(starts ...string) string {
 
 // systemSites lists the installation's own package folders. Debian and Red Hat patch theirs.
 func (in *Interpreter) systemSites(folder string) []string {
-	own := []string{in.Prefix + "/lib64/" + folder + "/site-packages", in.Prefix + "/lib/" + folder + "/site-packages"}
+	own := []string{in.python.Prefix + "/lib64/" + folder + "/site-packages", in.python.Prefix + "/lib/" + folder + "/site-packages"}
 	switch {
-	case in.Prefix != "/usr":
+	case in.python.Prefix != "/usr":
 		return own
 	case in.System.Tree.FileAt("/etc/debian_version") != nil || in.System.Tree.IsDir("/usr/lib/python3/dist-packages"):
 		return []string{"/usr/local/lib/" + folder + "/dist-packages", "/usr/lib/python3/dist-packages", "/usr/lib/" + folder + "/dist-packages"}
-	case strings.Contains(in.Stdlib, "/lib64/"):
+	case strings.Contains(in.python.Stdlib, "/lib64/"):
 		return append([]string{"/usr/local/lib64/" + folder + "/site-packages", "/usr/local/lib/" + folder + "/site-packages"}, own...)
 	}
 	return own
@@ -107,16 +115,16 @@ func (in *Interpreter) systemSites(folder string) []string {
 
 // extensionSuffix takes the tag from the standard library's own extensions where it can.
 func (in *Interpreter) extensionSuffix(folder string) string {
-	if in.Major < 3 {
+	if in.python.Major < 3 {
 		return "." + state.MachineName(in.process.Main().ELF.Machine) + "-linux-gnu.so"
 	}
-	for _, file := range in.System.Tree.ReadDir(in.Stdlib + "/lib-dynload") {
+	for _, file := range in.System.Tree.ReadDir(in.python.Stdlib + "/lib-dynload") {
 		if at := strings.Index(file.Name(), ".cpython-"); at > 0 && !strings.Contains(file.Name(), "d-") {
 			return file.Name()[at:]
 		}
 	}
 	abi, libc := "", "gnu"
-	if in.Minor < 8 {
+	if in.python.Minor < 8 {
 		abi = "m"
 	} else if strings.HasSuffix(folder, "t") {
 		abi = "t"
@@ -124,7 +132,7 @@ func (in *Interpreter) extensionSuffix(folder string) string {
 	if in.process.Libc().Musl {
 		libc = "musl"
 	}
-	return fmt.Sprintf(".cpython-%d%d%s-%s-linux-%s.so", in.Major, in.Minor, abi, state.MachineName(in.process.Main().ELF.Machine), libc)
+	return fmt.Sprintf(".cpython-%d%d%s-%s-linux-%s.so", in.python.Major, in.python.Minor, abi, state.MachineName(in.process.Main().ELF.Machine), libc)
 }
 
 // addSites puts package folders on the path, and runs their .pth files.
@@ -135,6 +143,7 @@ func (in *Interpreter) addSites(dirs ...string) {
 			continue
 		}
 		in.appendPath(real.Path)
+		in.setContent(in.sites, in.sites.content().plus(tupleOf(str(real.Path))))
 		for _, file := range in.System.Tree.ReadDir(dir) {
 			if !strings.HasSuffix(file.Name(), ".pth") {
 				continue
@@ -151,9 +160,10 @@ func (in *Interpreter) runPathLine(site, line string) {
 	case line == "" || line[0] == '#':
 	case strings.HasPrefix(line, "import ") || strings.HasPrefix(line, "import\t"):
 		// site.py prints an error and goes on.
-		hook := &module{name: "site", scope: map[string]value{}}
-		in.guarded(anyError, func() {
-			in.block(&frame{module: hook, scope: hook.scope}, pyscan.Parse(pyscan.Scan([]byte(line))).Body)
+		hook := in.newModule("site", nil)
+		in.bind(hook.attributes, "sitedir", str(site))
+		in.ignoringErrors(func() {
+			in.runBody(&frame{module: hook, variables: hook.attributes}, pyast.Decode(pyast.Summarize([]byte(line))).Body)
 		})
 	case path.IsAbs(line):
 		in.appendPath(line)
@@ -162,22 +172,43 @@ func (in *Interpreter) runPathLine(site, line string) {
 	}
 }
 
-// SearchPath returns the folders of sys.path that are known.
-func (in *Interpreter) SearchPath() []string {
-	in.Spend(in.path.length())
-	dirs := make([]string, 0, in.path.length())
-	for _, item := range *in.path.items {
-		if item.isText() && state.IsKnown(item.text) {
-			dirs = append(dirs, in.command.Absolute(item.text))
-		} else {
-			in.pathOpaque = true
-		}
-	}
-	return dirs
+func (in *Interpreter) appendPath(dir string) {
+	in.setContent(in.path, in.path.content().plus(tupleOf(str(dir))))
 }
 
-func (in *Interpreter) appendPath(dir string) { in.insertPath(len(*in.path.items), dir) }
+func (in *Interpreter) prependPath(dir string) {
+	in.setContent(in.path, tupleOf(str(dir)).plus(in.path.content()))
+}
 
-func (in *Interpreter) insertPath(at int, dir string) {
-	*in.path.items = slices.Insert(*in.path.items, at, textOf(dir))
+// addSite is site.addsitedir.
+func addSite(in *Interpreter, args arguments) value {
+	if dir := in.absolute(string(in.pathOf(args.at(0)))); state.IsKnown(dir) {
+		in.addSites(dir)
+	} else {
+		in.appendPath(dir)
+	}
+	return none
+}
+
+// extensionSuffixes lists the endings of the extension modules that this interpreter imports, in order.
+func (in *Interpreter) extensionSuffixes() []string {
+	python := in.python
+	if python.Major < 3 {
+		return []string{python.Suffix, ".so", "module.so"}
+	}
+	abis, suffixes := []string{".abi3"}, []string{python.Suffix}
+	if strings.HasSuffix(python.Stdlib, "t") { // free-threaded
+		abis = nil
+	}
+	if python.Minor >= 15 {
+		abis = append(abis, ".abi3t")
+	}
+	_, triplet, _ := strings.Cut(strings.TrimPrefix(python.Suffix, ".cpython-"), "-")
+	for _, abi := range abis {
+		if python.Minor >= 15 {
+			suffixes = append(suffixes, abi+"-"+triplet)
+		}
+		suffixes = append(suffixes, abi+".so")
+	}
+	return append(suffixes, ".so")
 }

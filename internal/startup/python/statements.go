@@ -2,329 +2,339 @@ package python
 
 import (
 	"cmp"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/imgcheck/imgcheck/internal/image/pyscan"
-	"github.com/imgcheck/imgcheck/internal/startup/ldso"
-	"github.com/imgcheck/imgcheck/internal/startup/state"
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
 )
 
-// A frame is a module's body or one call of a function.
+// A frame is the body of a module or a class, or one call of a function.
 type frame struct {
-	module *module
-	scope  map[string]value
-	outer  *frame // where the function was defined
+	module    *module
+	variables *dict
+	outer     *frame          // where its function was defined
+	caller    *frame          // nil once it has returned
+	def       *pyast.Function // nil for a module or a class
+	class     *class          // whose body this is, once that exists
+	isClass   bool
 
-	result   value
-	yielded  *[]value // set in a generator
-	unsure   bool     // it may have returned already
-	handling guard
-	inClass  bool
+	returns  target
+	loop     *loop
+	yield    func(value)
+	handling *object
+
+	swallowed *failure // the latest that a handler took during this call
+	because   *failure // the one whose traces an enclosing if has tested
 }
 
-// A jump is how a block ends, apart from by an error.
-type jump uint8
+// blocksPerLevel many open blocks count as one nested import, so that a chain of elifs cannot overflow the stack.
+const blocksPerLevel = 100
 
-const (
-	onward jump = iota
-	returned
-	broke
-	continued
-)
+// scopeFor returns the variables among which an assignment to a name goes.
+func (f *frame) scopeFor(name string) *dict {
+	switch {
+	case f.def == nil:
+	case slices.Contains(f.def.Globals, name):
+		return f.module.attributes
+	case slices.Contains(f.def.Nonlocals, name):
+		for outer := f.outer; outer != nil; outer = outer.outer {
+			if !outer.isClass && outer.variables.find(name) != nil {
+				return outer.variables
+			}
+		}
+	}
+	return f.variables
+}
 
-const (
-	maxIterations = 64
-	// blocksPerLevel many open blocks count as one nested import, so that a chain of elifs cannot overflow the stack.
-	blocksPerLevel = 100
-	// definitionCost stands for the memory of a function, which is kept until its process is done.
-	definitionCost = 50
-)
-
-// block runs statements until one jumps or raises.
-func (in *Interpreter) block(f *frame, body []*pyscan.Statement) jump {
+func (in *Interpreter) runBlock(f *frame, body []*pyast.Stmt) {
 	in.openBlocks++
-	defer func() { in.openBlocks-- }()
 	for _, s := range body {
-		if !in.Within(max(in.nesting, in.openBlocks/blocksPerLevel), f.module.path) {
-			return returned
+		if in.run.ended || !in.Within(max(in.nesting, in.openBlocks/blocksPerLevel), f.module.path) {
+			in.run.ended = true
+			break
 		}
-		if j := in.statement(f, s); j != onward || in.raised != 0 {
-			return j
-		}
+		in.runStatement(f, s)
+		in.charge()
 	}
-	return onward
+	in.openBlocks--
 }
 
-func (in *Interpreter) statement(f *frame, s *pyscan.Statement) jump {
+// runBody runs a module's statements. One that raises for no cause that is known may well do so only in this model, so the next is run.
+func (in *Interpreter) runBody(f *frame, body []*pyast.Stmt) {
+	run, outer := in.run, in.run.frame
+	run.frame = f
+	for i := range body {
+		waiting := run.waiting
+		in.runBlock(f, body[i:i+1])
+		if run.ended && (run.waiting > waiting || in.Err != nil) {
+			break
+		}
+		if run.ended {
+			f.variables.open, run.ended = true, false
+		}
+		if outer == nil && len(run.failed.endings) > 0 {
+			run.waiting -= len(run.failed.endings)
+			run.failed.endings, run.mayFail = nil, true
+		}
+		if run.forks+run.waiting == 0 && outer == nil {
+			run.last = &write{} // nothing can go back
+		}
+	}
+	run.frame = outer
+}
+
+func (in *Interpreter) runStatement(f *frame, s *pyast.Stmt) {
 	switch s.Kind {
-	case pyscan.Import:
-		for _, alias := range s.Names {
-			name := in.absoluteName(f.module, alias.Name, 0)
-			in.importModule(name)
-			if in.raised != 0 {
-				break
-			}
-			if alias.As != "" {
-				f.scope[alias.As] = symbolOf(name)
-			} else {
-				f.scope[topLevel(alias.Name)] = symbolOf(topLevel(name))
-			}
-		}
-	case pyscan.From:
-		in.importFrom(f, s)
-	case pyscan.If:
-		return in.runIf(f, s)
-	case pyscan.Try:
-		return in.runTry(f, s)
-	case pyscan.For:
-		return in.runFor(f, s)
-	case pyscan.Block:
-		if s.Name == "class" {
-			f = &frame{module: f.module, scope: map[string]value{}, outer: f, inClass: true}
-		} else if f.module.mentions("setdlopenflags") {
-			// Such a module's context manager is there to make the imports within it global.
-			defer func(mode ldso.Mode) { in.dlopenMode = mode }(in.dlopenMode)
-			in.dlopenMode |= ldso.Global
-		}
-		return in.block(f, s.Body)
-	case pyscan.Def:
-		fn := &function{def: s, frame: f}
-		if f.inClass {
-			fn.frame = f.outer
-		}
-		f.scope[s.Name] = value{kind: functionValue, function: fn}
-		in.uncalled = append(in.uncalled, fn)
-		in.Spend(definitionCost)
-	case pyscan.Assign:
-		if v := in.evaluate(f, s.Value); in.raised == 0 {
-			in.assign(f, s.Target, v)
-		}
-	case pyscan.Evaluate:
+	case pyast.Invalid:
+		f.variables.open = true
+	case pyast.Evaluate:
 		in.evaluate(f, s.Value)
-	case pyscan.Return:
-		f.result = in.evaluate(f, s.Value)
-		return returned
-	case pyscan.Raise:
-		// A class is the first of the errors that a handler for it would take.
-		failure := errorsCaught(s.Name) & -errorsCaught(s.Name)
-		if s.Name == "" && f.handling != 0 {
-			failure = f.handling
-		} else {
-			in.errorText = state.Unknown
+	case pyast.Assign:
+		v := in.evaluate(f, s.Value)
+		for _, target := range s.Exprs {
+			in.assign(f, target, v)
 		}
-		in.raise(failure)
-	case pyscan.Yield:
-		if v := in.evaluate(f, s.Value); f.yielded != nil && len(*f.yielded) < maxIterations {
-			*f.yielded, f.unsure = append(*f.yielded, v), f.unsure || in.local&conditional != 0
+	case pyast.AugAssign:
+		in.assign(f, s.Exprs[0], in.operateInPlace(s.Name, in.evaluate(f, s.Exprs[0]), in.evaluate(f, s.Value)))
+	case pyast.AnnAssign:
+		in.annotate(f, s)
+	case pyast.Delete:
+		for _, target := range s.Exprs {
+			in.assign(f, target, unbound)
 		}
-	case pyscan.Break:
-		return broke
-	case pyscan.Continue:
-		return continued
+	case pyast.Import:
+		in.runImport(f, s)
+	case pyast.From:
+		in.runFrom(f, s)
+	case pyast.If:
+		in.runIf(f, s)
+	case pyast.While:
+		in.runWhile(f, s)
+	case pyast.For:
+		in.runFor(f, s)
+	case pyast.With:
+		in.runWith(f, s, s.Clauses)
+	case pyast.Try:
+		in.runTry(f, s)
+	case pyast.Match:
+		in.runMatch(f, in.evaluate(f, s.Value), s.Clauses)
+	case pyast.Def:
+		in.define(f, s.Function.Name, s.Decorators, func() value { return in.newFunction(f, s.Function) })
+	case pyast.Class:
+		in.define(f, s.Name, s.Decorators, func() value { return in.runClass(f, s) })
+	case pyast.Return:
+		in.runReturn(f, s)
+	case pyast.Raise:
+		in.runRaise(f, s)
+	case pyast.Assert:
+		if in.truth(in.evaluate(f, s.Value)) == no && !in.run.ended && in.isHandled(in.builtinClass("AssertionError")) {
+			in.raiseExplicitly(in.newError("AssertionError", unknownText))
+		}
+	case pyast.Break:
+		if f.loop != nil {
+			in.jump(&f.loop.end, nil)
+		}
+	case pyast.Continue:
+		if f.loop != nil {
+			in.jump(&f.loop.turn, nil)
+		}
 	}
-	return onward
 }
 
-// raise starts an error on its way up. One that nothing catches counts only where a load has just failed, as in
-// "if not loaded: raise". Any other is a fault of the Python code or of this model: go on, to find the native ones behind it.
-func (in *Interpreter) raise(failure guard) {
-	if in.guard().stops(failure) || in.blameSwallowed() {
-		in.raised = failure
+func (in *Interpreter) runReturn(f *frame, s *pyast.Stmt) {
+	result := none
+	if s.Value != nil {
+		result = in.evaluate(f, s.Value)
+	}
+	if f.def != nil && !in.run.ended {
+		in.jump(&f.returns, result)
 	}
 }
 
-func (in *Interpreter) assign(f *frame, target *pyscan.Expr, v value) {
+func (in *Interpreter) annotate(f *frame, s *pyast.Stmt) {
+	target, annotation := s.Exprs[0], s.Exprs[1]
+	if s.Value != nil {
+		in.assign(f, target, in.evaluate(f, s.Value))
+	}
+	if !f.isClass || target.Kind != pyast.Name || annotation == nil {
+		return
+	}
+	annotations, ok := f.variables.own("__annotations__").(*dict)
+	if !ok {
+		annotations = in.newDict()
+		in.bind(f.variables, "__annotations__", annotations)
+	}
+	for annotation.Kind == pyast.Subscript {
+		annotation = annotation.Items[0]
+	}
+	kind := value(str("")) // a data class need only tell its fields from these
+	if annotation.Text == "ClassVar" || annotation.Text == "KW_ONLY" {
+		kind = str(annotation.Text)
+	}
+	in.bind(annotations, target.Text, kind)
+}
+
+// assign also deletes, by assigning [unbound].
+func (in *Interpreter) assign(f *frame, target *pyast.Expr, v value) {
+	if in.run.ended {
+		return
+	}
 	switch target.Kind {
-	case pyscan.Name:
-		f.scope[target.Text] = v
-	case pyscan.List:
-		for i, item := range target.Items {
-			if v.kind == listValue && len(*v.items) == len(target.Items) {
-				in.assign(f, item, (*v.items)[i])
-			} else {
-				in.assign(f, item, value{})
+	case pyast.Name:
+		in.bind(f.scopeFor(target.Text), target.Text, v)
+	case pyast.Attribute:
+		in.setAttribute(in.evaluate(f, target.Items[0]), target.Text, v)
+	case pyast.Subscript:
+		in.setItem(in.evaluate(f, target.Items[0]), in.evaluate(f, target.Items[1]), v)
+	case pyast.Tuple, pyast.List:
+		in.unpack(f, target.Items, v)
+	case pyast.Star:
+		in.assign(f, target.Items[0], v)
+	}
+}
+
+func (in *Interpreter) unpack(f *frame, targets []*pyast.Expr, v value) {
+	if e, ok := v.(*either); ok {
+		in.each(e, func(one value) value { in.unpack(f, targets, one); return nil })
+		return
+	}
+	values := make([]value, len(targets))
+	star := slices.IndexFunc(targets, func(e *pyast.Expr) bool { return e.Kind == pyast.Star })
+	all := in.itemsOf(v)
+	switch extra := len(all.items) - len(targets) + 1; {
+	case v == unbound:
+		values = slices.Repeat([]value{unbound}, len(targets))
+	case !all.isExact():
+	case star >= 0 && extra >= 0:
+		values = slices.Concat(all.items[:star], []value{in.newList(tupleOf(all.items[star : star+extra]...))}, all.items[star+extra:])
+	case len(all.items) == len(targets):
+		values = all.items
+	default:
+		in.raiseBuiltin("ValueError")
+	}
+	for i, target := range targets {
+		in.assign(f, target, values[i])
+	}
+}
+
+func (in *Interpreter) runIf(f *frame, s *pyast.Stmt) {
+	arm := func(body []*pyast.Stmt) func() value {
+		return func() value {
+			outer := f.because
+			f.because = cmp.Or(in.lastTaint, outer)
+			in.runBlock(f, body)
+			f.because = outer
+			return nil
+		}
+	}
+	in.lastTaint = nil
+	condition := in.evaluate(f, s.Value)
+	switch holds := in.truth(condition); {
+	case in.run.ended:
+	case holds == yes:
+		arm(s.Body)()
+	case holds == no:
+		arm(s.Else)()
+	case alwaysRaises(s.Else) && in.isCheck(f): // the other arm is the way on, and no less sure for the test
+		arm(s.Body)()
+	default:
+		in.lastTaint = nil
+		in.branch(f, s.Value, condition, arm(s.Body), arm(s.Else))
+	}
+}
+
+// isCheck tells whether an error that is raised here is one that the program does not expect.
+func (in *Interpreter) isCheck(f *frame) bool { return in.run.blocks == nil && f.handling == nil }
+
+// branch takes both ways from a test whose outcome is not known.
+func (in *Interpreter) branch(f *frame, test *pyast.Expr, outcome value, then, otherwise func() value) value {
+	arm := func(holds verdict, code func() value) func() value {
+		return func() value {
+			possible := slices.DeleteFunc(slices.Clone(alternativesOf(outcome)), func(one alternative) bool { return plainTruth(one.value) == holds.not() })
+			if len(possible) == 1 {
+				in.takeAll(possible[0].witness)
+			}
+			in.narrow(f, test, holds)
+			return code()
+		}
+	}
+	return in.fork(arm(yes, then), arm(no, otherwise))
+}
+
+// narrow drops the alternatives of a variable that the outcome of a simple test rules out.
+func (in *Interpreter) narrow(f *frame, test *pyast.Expr, holds verdict) {
+	possible := func(v value) bool { return plainTruth(v) != holds.not() }
+	switch {
+	case test.Kind == pyast.Not:
+		in.narrow(f, test.Items[0], holds.not())
+		return
+	case test.Kind == pyast.Compare && test.Items[1].Kind == pyast.None && strings.HasPrefix(test.Text, "is"):
+		isNone := (test.Text == "is") == (holds == yes)
+		test, possible = test.Items[0], func(v value) bool { return (v == none) == isNone }
+	}
+	if test.Kind != pyast.Name {
+		return
+	}
+	if e := f.scopeFor(test.Text).find(test.Text); e != nil {
+		in.set(&e.cell, keeping(e.value, possible))
+	}
+}
+
+func (in *Interpreter) runMatch(f *frame, subject value, cases []pyast.Clause) {
+	if len(cases) == 0 || in.run.ended {
+		return
+	}
+	matches := in.match(f, cases[0].Test, subject)
+	if matches != no && cases[0].Guard != nil {
+		matches = both(matches, in.truth(in.evaluate(f, cases[0].Guard)))
+	}
+	in.decide(matches, func() { in.runBlock(f, cases[0].Body) }, func() { in.runMatch(f, subject, cases[1:]) })
+}
+
+// decide runs one of two pieces of code, or both where that is not known.
+func (in *Interpreter) decide(holds verdict, then, otherwise func()) {
+	switch holds {
+	case yes:
+		then()
+	case no:
+		otherwise()
+	default:
+		in.fork(func() value { then(); return nil }, func() value { otherwise(); return nil })
+	}
+}
+
+// match tests a pattern. Of a sequence, mapping or class pattern it only binds the names.
+func (in *Interpreter) match(f *frame, pattern *pyast.Expr, subject value) verdict {
+	switch pattern.Kind {
+	case pyast.Name:
+		in.assign(f, pattern, subject)
+		return yes
+	case pyast.Walrus:
+		in.bind(f.scopeFor(pattern.Text), pattern.Text, subject)
+		return in.match(f, pattern.Items[0], subject)
+	case pyast.Or:
+		return both(in.match(f, pattern.Items[0], subject).not(), in.match(f, pattern.Items[1], subject).not()).not()
+	case pyast.Call, pyast.Tuple, pyast.List, pyast.Dict, pyast.Star, pyast.DoubleStar, pyast.Keyword:
+		matches, parts := maybe, pattern.Items
+		if pattern.Kind == pyast.Call {
+			matches, parts = in.isInstance(subject, in.evaluate(f, parts[0])), parts[1:]
+		}
+		for _, part := range parts {
+			if part != nil {
+				matches = both(matches, both(in.match(f, part, nil), maybe))
 			}
 		}
-	case pyscan.Attribute:
-		if in.evaluate(f, target).items != in.path.items {
-			return
-		}
-		in.pathOpaque = in.pathOpaque || v.kind != listValue
-		if v.kind == listValue {
-			*in.path.items = slices.Clone(*v.items)
-		}
-	case pyscan.Slice, pyscan.Index:
-		switch holder := in.evaluate(f, target.Items[0]); {
-		case holder.items == in.path.items && v.kind == listValue:
-			*in.path.items = append(slices.Clone(*v.items), *in.path.items...)
-		case holder.items == in.path.items:
-			in.pathOpaque = true
-		case holder.kind == symbolValue && holder.text == "os.environ":
-			in.setEnvironment(in.evaluate(f, target.Items[1]), v)
-		case target.Items[0].Kind == pyscan.Name:
-			f.scope[target.Items[0].Text] = value{}
-		}
+		return matches
 	}
+	return in.equal(subject, in.evaluate(f, pattern))
 }
 
-func (in *Interpreter) runIf(f *frame, s *pyscan.Statement) jump {
-	condition := in.evaluate(f, s.Value)
-	if in.raised != 0 {
-		return onward
+func both(a, b verdict) verdict {
+	switch {
+	case a == no || b == no:
+		return no
+	case a == yes:
+		return b
 	}
-	if holds, known := condition.truth(); known && holds {
-		return in.block(f, s.Body)
-	} else if known {
-		if condition.text == "TYPE_CHECKING" {
-			f.module.typeOnly = appendImports(f.module.typeOnly, s.Body)
-		}
-		return in.block(f, s.Else)
-	}
-	// An arm that raises is a check that is expected to pass, so the other arm is the way on.
-	if alwaysRaises(s.Body) {
-		return in.block(f, s.Else)
-	} else if alwaysRaises(s.Else) {
-		return in.block(f, s.Body)
-	}
-	in.maybe(f, func() jump { return in.block(f, s.Body) })
-	in.maybe(f, func() jump { return in.block(f, s.Else) })
-	in.Spend(len(s.Body) * len(s.Else))
-	for _, one := range s.Body {
-		if one.Kind != pyscan.Import && one.Kind != pyscan.From || !in.Within(in.nesting, f.module.path) {
-			continue
-		}
-		inBoth := slices.ContainsFunc(s.Else, func(other *pyscan.Statement) bool { return reflect.DeepEqual(one, other) })
-		if inBoth && in.raised == 0 {
-			in.statement(f, one)
-		}
-	}
-	return onward
-}
-
-func appendImports(list, body []*pyscan.Statement) []*pyscan.Statement {
-	for _, s := range body {
-		if s.Kind == pyscan.From {
-			list = append(list, s)
-		}
-		list = appendImports(appendImports(list, s.Body), s.Else)
-	}
-	return list
-}
-
-// maybe runs code that may or may not run. Whatever it assigns is unknown afterwards.
-func (in *Interpreter) maybe(f *frame, run func() jump) {
-	in.Spend(len(f.scope))
-	before := maps.Clone(f.scope)
-	var j jump
-	in.guarded(conditional, func() { j = run() })
-	for name, v := range f.scope {
-		// What was unbound can only be used where it has been bound, as with an import inside an if.
-		if old, bound := before[name]; bound && old != v || !bound && v.kind != symbolValue && v.kind != functionValue {
-			f.scope[name] = value{}
-		}
-	}
-	if j != onward {
-		in.local |= conditional // what follows may be skipped; the function or loop restores this
-		f.unsure = f.unsure || j == returned
-	}
-}
-
-func alwaysRaises(body []*pyscan.Statement) bool {
-	if len(body) == 0 {
-		return false
-	}
-	last := body[len(body)-1]
-	raises := last.Kind == pyscan.Raise || last.Kind == pyscan.If && alwaysRaises(last.Body) && alwaysRaises(last.Else)
-	return raises && !mayJump(body[:len(body)-1])
-}
-
-// mayJump tells whether statements hold a way out of their block.
-func mayJump(body []*pyscan.Statement) bool {
-	return slices.ContainsFunc(body, func(s *pyscan.Statement) bool {
-		switch s.Kind {
-		case pyscan.Return, pyscan.Break, pyscan.Continue:
-			return true
-		case pyscan.Def:
-			return false
-		}
-		return mayJump(s.Body) || mayJump(s.Else) || slices.ContainsFunc(s.Handlers, func(h pyscan.Handler) bool { return mayJump(h.Body) })
-	})
-}
-
-func caughtBy(handler pyscan.Handler) guard {
-	if len(handler.Catches) == 0 {
-		return anyError
-	}
-	var caught guard
-	for _, class := range handler.Catches {
-		caught |= errorsCaught(class)
-	}
-	return caught
-}
-
-// asksForBuildFlag matches "try: __FLAG__; except NameError: __FLAG__ = False", where only a setup script defines the name.
-func asksForBuildFlag(s *pyscan.Statement) bool {
-	return len(s.Body) == 0 && len(s.Handlers) > 0 && slices.Equal(s.Handlers[0].Catches, []string{"NameError"}) &&
-		!slices.ContainsFunc(s.Handlers[0].Body, func(inner *pyscan.Statement) bool {
-			return inner.Kind != pyscan.Assign || !strings.HasPrefix(inner.Target.Text, "__")
-		})
-}
-
-func (in *Interpreter) runTry(f *frame, s *pyscan.Statement) jump {
-	var swallowed, taken guard
-	for _, handler := range s.Handlers {
-		if !alwaysRaises(handler.Body) {
-			swallowed |= caughtBy(handler) &^ taken
-		}
-		taken |= caughtBy(handler)
-	}
-	outer := in.local
-	in.local |= swallowed
-	j := in.block(f, s.Body)
-	in.local = outer | in.local&conditional
-
-	if asksForBuildFlag(s) {
-		j = in.block(f, s.Handlers[0].Body)
-	} else if in.raised == 0 && j == onward {
-		j = in.block(f, s.Else)
-	} else if at := slices.IndexFunc(s.Handlers, func(h pyscan.Handler) bool { return caughtBy(h)&in.raised != 0 }); at >= 0 {
-		f.handling, in.raised = in.raised, 0
-		f.scope[cmp.Or(s.Handlers[at].As, "_")] = value{kind: errorValue, text: in.errorText}
-		j = in.block(f, s.Handlers[at].Body)
-		f.handling = 0
-	}
-	if in.raised == 0 && j == onward {
-		j = in.block(f, s.Finally)
-	}
-	return j
-}
-
-func (in *Interpreter) runFor(f *frame, s *pyscan.Statement) jump {
-	outer := in.local
-	defer func() {
-		if !f.unsure {
-			in.local = outer
-		}
-	}()
-	over := in.evaluate(f, s.Value)
-	if over.kind != listValue || len(*over.items) > maxIterations {
-		in.maybe(f, func() jump {
-			in.assign(f, s.Target, value{})
-			return in.block(f, s.Body)
-		})
-		return onward
-	}
-	for _, item := range slices.Clone(*over.items) {
-		in.assign(f, s.Target, item)
-		switch j := in.block(f, s.Body); {
-		case j == broke || in.raised != 0:
-			return onward
-		case j == returned:
-			return j
-		}
-	}
-	return in.block(f, s.Else)
+	return maybe
 }

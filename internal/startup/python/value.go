@@ -2,96 +2,198 @@ package python
 
 import (
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
 
-type valueKind uint8
+// A value is what is known of a Python object. nil is an object of which nothing is known.
+type value interface {
+	// builtin names the built-in class that the value is an instance of.
+	builtin() string
+}
 
-const (
-	unknownValue valueKind = iota
-	noneValue
-	numberValue // True and False too
-	textValue   // may hold unknownText
-	pathValue   // a pathlib.Path
-	listValue
-	dictValue // keys and values in turn
-	functionValue
-	symbolValue // a module, or something in one that is known only by its dotted name
-	specValue   // what importlib.util.find_spec returns; the text is its origin
-	errorValue  // an exception; the text is its message
-	objectValue // not None, and no more is known
+type (
+	noneType struct{}
+	boolean  bool
+	integer  int64
+	// A str may hold [state.Unknown] for the parts that are not known.
+	str        string
+	bytesValue string
+	// unboundType is the content of a variable, attribute or key that does not exist.
+	unboundType struct{}
 )
 
-// A value is what is known of a Python object.
-type value struct {
-	kind     valueKind
-	text     string
-	number   int
-	items    *[]value // shared, as a list is
-	function *function
+var (
+	none    value = noneType{}
+	unbound value = unboundType{}
+	// mayBeUnbound is what a lookup gives where not even the presence of the name is known.
+	mayBeUnbound value = &either{{}, {value: unbound}}
+)
+
+const (
+	unknownText = str(state.Unknown)
+	// hiddenText is a string that is not empty, and whose text the summary does not keep.
+	hiddenText = unknownText + "\uE001" + unknownText
+)
+
+func (noneType) builtin() string    { return "NoneType" }
+func (boolean) builtin() string     { return "bool" }
+func (integer) builtin() string     { return "int" }
+func (str) builtin() string         { return "str" }
+func (bytesValue) builtin() string  { return "bytes" }
+func (unboundType) builtin() string { return "" }
+func (*either) builtin() string     { return "" }
+
+func (s str) isKnown() bool { return state.IsKnown(string(s)) }
+
+// knownEnds returns what a string is known to start and to end with.
+func (s str) knownEnds() (prefix, suffix string) {
+	prefix, _, _ = strings.Cut(string(s), state.Unknown)
+	if at := strings.LastIndex(string(s), state.Unknown); at >= 0 {
+		return prefix, string(s[at+len(state.Unknown):])
+	}
+	return prefix, prefix
 }
 
-func textOf(text string) value   { return value{kind: textValue, text: text} }
-func pathOf(text string) value   { return value{kind: pathValue, text: text} }
-func numberOf(number int) value  { return value{kind: numberValue, number: number} }
-func listOf(items []value) value { return value{kind: listValue, items: &items} }
-func symbolOf(name string) value { return value{kind: symbolValue, text: name} }
+// knownText returns the text of a string of which all is known.
+func knownText(v value) (string, bool) {
+	s, ok := payload(v).(str)
+	return string(s), ok && s.isKnown()
+}
 
-func boolOf(holds bool) value {
+// payload returns the built-in value inside an instance of a subclass of str, dict and their like, and any other value as it is.
+func payload(v value) value {
+	if o, ok := v.(*object); ok && o.payload != nil {
+		return o.payload
+	}
+	return v
+}
+
+// A verdict is the answer to a question about values that may be unknown.
+type verdict uint8
+
+const (
+	maybe verdict = iota
+	yes
+	no
+)
+
+func verdictOf(holds bool) verdict {
 	if holds {
-		return numberOf(1)
+		return yes
 	}
-	return numberOf(0)
+	return no
 }
 
-func textsOf(texts []string) value {
-	items := make([]value, len(texts))
-	for i, text := range texts {
-		items[i] = textOf(text)
-	}
-	return listOf(items)
+func (v verdict) not() verdict { return [...]verdict{maybe, no, yes}[v] }
+
+func (v verdict) value() value { return [...]value{nil, boolean(true), boolean(false)}[v] }
+
+// An either is one of a few values, depending on a test that could not be evaluated.
+type either []alternative
+
+type alternative struct {
+	value value
+	// witness holds the steps that were taken on the way to this value. Code that finds the value in place has taken them too:
+	//
+	//	if _handle is None:       # whichever way this goes,
+	//	    _handle = load()      # load() has run afterwards
+	witness []step
 }
 
-// length counts the items of a list or a dictionary, and is 0 for all else.
-func (v value) length() int {
-	if v.items == nil {
-		return 0
+const maxAlternatives = 4
+
+func alternativesOf(v value) either {
+	if e, ok := v.(*either); ok {
+		return *e
 	}
-	return len(*v.items)
+	return either{{value: v}}
 }
 
-func (v value) isText() bool { return v.kind == textValue || v.kind == pathValue }
-
-// isExact tells whether all of the value is known, so that it can be compared.
-func (v value) isExact() bool {
-	return v.kind == noneValue || v.kind == numberValue || v.isText() && state.IsKnown(v.text)
+// join returns what is known of a value that is a on one path and b on another.
+func join(a, b alternative) value {
+	if a.value == b.value {
+		return a.value
+	}
+	var all either
+	for _, side := range [...]alternative{a, b} {
+		for _, one := range alternativesOf(side.value) {
+			if at := slices.IndexFunc(all, func(old alternative) bool { return old.value == one.value }); at >= 0 {
+				all[at].witness = nil
+				continue
+			}
+			if len(side.witness) > 0 {
+				one.witness = slices.Concat(one.witness, side.witness)
+			}
+			all = append(all, one)
+		}
+	}
+	if len(all) > maxAlternatives || slices.ContainsFunc(all, func(one alternative) bool { return one.value == nil }) {
+		if slices.ContainsFunc(all, func(one alternative) bool { return one.value == unbound }) {
+			return mayBeUnbound
+		}
+		return nil
+	}
+	if len(all) == 1 {
+		return all[0].value
+	}
+	return &all
 }
 
-// String is what str() gives.
-func (v value) String() string {
-	switch v.kind {
-	case textValue, pathValue, errorValue:
-		return v.text
-	case numberValue:
-		return strconv.Itoa(v.number)
+// keeping returns a value without the alternatives that a test rules out. If it rules out all, the value stays.
+func keeping(v value, possible func(value) bool) value {
+	e, ok := v.(*either)
+	if !ok {
+		return v
 	}
-	return state.Unknown
+	switch rest := slices.DeleteFunc(slices.Clone(*e), func(one alternative) bool { return !possible(one.value) }); len(rest) {
+	case 0, len(*e):
+		return v
+	case 1:
+		return rest[0].value
+	default:
+		return &rest
+	}
 }
 
-func (v value) truth() (holds, known bool) {
-	switch v.kind {
-	case noneValue:
-		return false, true
-	case numberValue:
-		return v.number != 0, true
-	case textValue:
-		return v.text != "", v.text != state.Unknown
-	case listValue:
-		return len(*v.items) > 0, !slices.Contains(*v.items, value{})
-	case pathValue, functionValue, specValue, objectValue:
-		return true, true
+// isBound tells whether a lookup found something.
+func isBound(v value) verdict {
+	if e, ok := v.(*either); ok && slices.ContainsFunc(*e, func(one alternative) bool { return one.value == unbound }) {
+		return maybe
 	}
-	return false, false
+	return verdictOf(v != unbound)
+}
+
+// bound returns what a lookup found, if it found something.
+func bound(v value) value {
+	if v == unbound || v == mayBeUnbound {
+		return nil
+	}
+	return keeping(v, func(one value) bool { return one != unbound })
+}
+
+// orElse returns what a lookup found, or else the fallback.
+func orElse(v, fallback value) value {
+	switch isBound(v) {
+	case yes:
+		return v
+	case no:
+		return fallback
+	}
+	if v == mayBeUnbound && fallback != unbound || fallback == nil {
+		return nil
+	}
+	var joined value
+	for i, one := range alternativesOf(v) {
+		if one.value == unbound {
+			one.value = fallback
+		}
+		if i == 0 {
+			joined = &either{one}
+		} else {
+			joined = join(alternative{value: joined}, one)
+		}
+	}
+	return joined
 }

@@ -28,11 +28,14 @@ func (k *Container) NoteMade(name string) {
 // NoteFetched records that a script may have created any path.
 func (k *Container) NoteFetched() { k.fetched = true }
 
+// MayBeFetched tells whether a start-up script may have put something at any path.
+func (k *Container) MayBeFetched() bool { return k.fetched || k.Unmodelled.Install != "" }
+
 // MayBeMade tells whether a start-up script may have put something at a path that the image lacks.
 func (k *Container) MayBeMade(name string) bool {
 	k.Spend(len(k.made))
 	overlaps := func(made string) bool { return facts.IsWithin(made, name) || facts.IsWithin(name, made) }
-	return k.fetched || k.Unmodelled.Install != "" || slices.ContainsFunc(k.made, overlaps)
+	return k.MayBeFetched() || slices.ContainsFunc(k.made, overlaps)
 }
 
 // installers are the commands that may add or replace files, with the subcommands that do.

@@ -3,12 +3,16 @@ package state
 import (
 	"cmp"
 	"debug/elf"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/imgcheck/imgcheck/elfscan"
 	"github.com/imgcheck/imgcheck/internal/base/arch"
 	"github.com/imgcheck/imgcheck/internal/image/facts"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
 )
 
 // Objects lists the image's programs and libraries for its own machine.
@@ -57,3 +61,31 @@ func MadeAtRunTime(name string) bool {
 
 // MachineName is what `uname -m` prints.
 func MachineName(machine elf.Machine) string { return cmp.Or(arch.OfMachine(machine).Uname, Unknown) }
+
+var frameworkLibrary = regexp.MustCompile(`^lib(torch\w*|c10\w*|tensorflow\w*|onnxruntime|caffe2?|mxnet|paddle\w*)\.so`)
+
+// LinksFramework tells whether a file is an extension of a machine-learning framework.
+func LinksFramework(file *facts.File) bool {
+	return slices.ContainsFunc(file.Summary().Needed, frameworkLibrary.MatchString)
+}
+
+// IsFrameworkCode tells whether a file is GPU code or a framework's extension. A package has no plain Python to use in place of those.
+func (k *Container) IsFrameworkCode(file *facts.File) bool {
+	return k.Vendors.UsesGPU(file) || LinksFramework(file)
+}
+
+// CouldBePreloaded tells whether the container has, somewhere, all that a load which failed lacks.
+func (k *Container) CouldBePreloaded(load *graph.Load) bool {
+	return !slices.ContainsFunc(load.Failures, func(f ldso.Failure) bool {
+		switch {
+		case f.Tolerated:
+			return false
+		case f.Kind == ldso.NotFound:
+			return !slices.ContainsFunc(k.System.Tree.Named(path.Base(f.Name)), func(file *facts.File) bool { return k.System.Tree.FileAt(file.Path) != nil })
+		case f.Kind == ldso.UndefinedSymbol:
+			k.Spend(len(k.Objects()))
+			return load.LibrariesResolve() && !slices.ContainsFunc(k.Objects(), func(file *facts.File) bool { return file.ELF().Defines(f.Name) })
+		}
+		return true
+	})
+}

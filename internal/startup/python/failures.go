@@ -1,0 +1,101 @@
+package python
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/imgcheck/imgcheck/internal/image/pyast"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+)
+
+// A failure is a library, module or program that cannot be had. It is the cause of the error that this raises,
+// and of those that the program raises because of it.
+type failure struct {
+	event  event // is taken where the failure ends the program
+	load   *graph.Load
+	absent bool // there is no file of the name at all
+	when   int  // the count of discoveries at that time
+}
+
+// tellsMore tells whether a failure is the better explanation. Of several candidates for one job, a broken one says most, and then the first.
+func (f *failure) tellsMore(than *failure) bool { return than == nil || than.absent && !f.absent }
+
+// fail raises the error for a failure, and tells whether it did. Where no handler would catch it the program goes on
+// as if it were mended, so that one check names every fault.
+func (in *Interpreter) fail(f *failure, e *object) bool {
+	if !in.isHandled(e.class) {
+		in.take(&f.event)
+		return false
+	}
+	e.cause = f
+	in.raise(e)
+	return true
+}
+
+// blame returns the step at which a failure ends the program, by way of handlers that did not stop it.
+// Modules are then left half made, so that a later one may only seem to be absent.
+func (in *Interpreter) blame(f *failure) step {
+	in.hasCrashed = in.hasCrashed || !in.isDoubtful()
+	return step{event: &event{known: f.event.known}}
+}
+
+// noteSwallowed remembers a failure that a handler has taken, for the function and for the variables that the try statement sets:
+//
+//	try: import fast
+//	except ImportError: fast = None
+//	...
+//	if fast is None: raise RuntimeError("install fast")
+func (in *Interpreter) noteSwallowed(f *frame, cause *failure, bodies ...[]*pyast.Stmt) {
+	if cause == nil {
+		return
+	}
+	in.swallow(f, cause)
+	for _, s := range slices.Concat(bodies...) {
+		for _, alias := range s.Aliases {
+			in.taint(f, cmp.Or(alias.As, topLevel(alias.Name)), cause)
+		}
+		for _, target := range s.Exprs {
+			if s.Kind != pyast.Raise && target != nil && target.Kind == pyast.Name {
+				in.taint(f, target.Text, cause)
+			}
+		}
+	}
+}
+
+func (in *Interpreter) taint(f *frame, name string, cause *failure) {
+	if e := f.scopeFor(name).find(name); e != nil && e.value != unbound && cause.tellsMore(in.tainted[e]) {
+		in.tainted[e] = cause
+	}
+}
+
+// swallow notes a failure in a call and in its callers, for as long as nothing else is found in its place.
+func (in *Interpreter) swallow(f *frame, cause *failure) {
+	cause.when = in.discoveries
+	for ; f != nil; f = f.caller {
+		if f.swallowed == nil || f.swallowed.when != in.discoveries || cause.tellsMore(f.swallowed) {
+			f.swallowed = cause
+		}
+	}
+}
+
+// culprit returns the failure, if any, because of which the program is about to raise an error.
+func (in *Interpreter) culprit() *failure {
+	f := in.run.frame
+	var found *failure
+	if f != nil && f.swallowed != nil && f.swallowed.when == in.discoveries && f.swallowed.isNear(f) {
+		found = f.swallowed
+	}
+	const callers = 3
+	for depth := 0; f != nil && depth < callers; f, depth = f.caller, depth+1 {
+		if f.handling != nil && f.handling.cause != nil && (found == nil || !found.tellsMore(f.handling.cause)) {
+			return f.handling.cause
+		}
+		found = cmp.Or(found, f.because)
+	}
+	return found
+}
+
+// isNear leaves out an optional module that some callee went without. A function that looks for a library and raises has only that in mind.
+func (f *failure) isNear(raiser *frame) bool {
+	return f.load != nil || raiser.def != nil || raiser.module.own
+}

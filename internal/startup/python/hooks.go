@@ -1,0 +1,251 @@
+package python
+
+import (
+	_ "embed"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/imgcheck/imgcheck/internal/base/version"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+	"github.com/imgcheck/imgcheck/internal/startup/ldso"
+)
+
+// A hook is a row of data/hooks.yaml. The import of its Module sets its steps off.
+type hook struct {
+	graph.Framework `yaml:",inline"`
+	Releases        string // those that it is meant for
+	Hosts           bool   // custom extensions count on it to have loaded their libraries
+	GPUBuild        string `yaml:"gpu_build"` // a file that only a build with GPU support has
+	OlderGPUBuild   string `yaml:"older_gpu_build"`
+	Steps           []hookStep
+}
+
+type moment string
+
+const (
+	afterImport moment = "import"
+	firstUse    moment = "use" // when all is imported
+)
+
+type consequence string
+
+const (
+	raises       consequence = ""
+	ignored      consequence = "ignored" // it is only a preload
+	fallsBackCPU consequence = "cpu"
+)
+
+// A hookStep is what a package loads at one moment.
+type hookStep struct {
+	When        moment
+	Since       version.Version // of the distribution
+	NeedsDriver bool            `yaml:"needs_driver"` // skipped where libcuda.so.1 cannot be opened
+	OnlyWith    string          `yaml:"only_with"`    // skipped unless the application's code comes to this name or word
+	SurelyWith  string          `yaml:"surely_with"`  // only plausible unless it does
+
+	FailuresCount bool     `yaml:"failures_count"` // a load that the module has swallowed ends the program later
+	Imports       []string // modules
+	Calls         []string // "module", "module:function" or "module:function argument", run under a handler
+	Open          []string // patterns; each opens its first match
+	ForTorchCUDA  string   `yaml:"for_torch_cuda"` // the match numbered like PyTorch's CUDA, or like this variable
+	Components    []string // CUDA libraries opened by soname
+	Callers       []string // file names of the objects that open them
+	Global        bool
+	Failure       consequence
+}
+
+type hookTable struct {
+	Hooks   []*hook
+	Sonames map[string]map[string]string
+}
+
+//go:embed data/hooks.yaml
+var hookData []byte
+
+var hooks = sync.OnceValue(func() (table hookTable) {
+	decoder := yaml.NewDecoder(strings.NewReader(string(hookData)))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&table); err != nil {
+		panic(fmt.Sprintf("embedded hooks.yaml: %v", err))
+	}
+	return table
+})
+
+// ExtensionHosts lists the modules that custom extensions count on to have loaded their libraries.
+func ExtensionHosts() []string {
+	var modules []string
+	for _, h := range hooks().Hooks {
+		if h.Hosts {
+			modules = append(modules, h.Module)
+		}
+	}
+	return modules
+}
+
+// runHooks takes the steps that belong to a module and a moment.
+func (in *Interpreter) runHooks(m *module, now moment) {
+	for _, h := range hooks().Hooks {
+		if h.Module != m.name || m.file == nil {
+			continue
+		}
+		for _, s := range h.Steps {
+			if s.When == now && !in.run.ended && in.applies(m, h, s) {
+				in.runStep(m, h, s)
+			}
+		}
+	}
+}
+
+// runFirstUses does what the imported packages do when they are first used, as surely as they are imported.
+func (in *Interpreter) runFirstUses() {
+	for _, h := range hooks().Hooks {
+		at := slices.IndexFunc(in.executed, func(m *module) bool { return m.name == h.Module && m.file != nil })
+		if at < 0 || in.modules.own(h.Module) == unbound {
+			continue
+		}
+		m, use := in.executed[at], &event{}
+		if !in.hasFailed(m) { // it is never used, and would only fail again for the same cause
+			in.runAlone(m, use, func() { in.runHooks(m, firstUse) })
+		}
+		if m.reach == graph.Known {
+			settle([]step{{event: use}}, 0)
+		}
+		if h.GPUFix != "" {
+			in.python.Frameworks = append(in.python.Frameworks, graph.FrameworkUse{Framework: &h.Framework, Module: in.recordOf(m), CPUOnly: in.isCPUOnly(m, h)})
+		}
+	}
+}
+
+// hasFailed tells whether the program stops at a load that a package makes, or at one of its distribution's files.
+func (in *Interpreter) hasFailed(pkg *module) bool {
+	owner := in.Image.Owner(pkg.file)
+	return slices.ContainsFunc(in.process.Loads, func(load *graph.Load) bool {
+		if !load.Failed() || load.Edge.Reach != graph.Known || load.Edge.OnFailure == graph.FallsBack {
+			return false
+		}
+		return load.Edge.Passes(pkg.edge) || load.Root != nil && owner != nil && in.Image.Owner(load.Root.File) == owner
+	})
+}
+
+func (in *Interpreter) applies(m *module, h *hook, s hookStep) bool {
+	if s.OnlyWith != "" && !in.python.Features[s.OnlyWith] {
+		return false
+	}
+	if s.NeedsDriver {
+		if found, _ := in.process.Search(nil, "libcuda.so.1"); found == nil || in.isCPUOnly(m, h) {
+			return false
+		}
+	}
+	owner := in.Image.Owner(m.file)
+	return owner == nil || !version.OfPackage(owner.Version).Before(s.Since)
+}
+
+func (in *Interpreter) runStep(m *module, h *hook, s hookStep) {
+	for _, load := range in.process.Loads {
+		if s.FailuresCount && load.Undone && load.Root != nil && load.Edge.Passes(m.edge) {
+			in.fail(&failure{load: load, event: event{raises: osError, known: func() { load.Edge.Reach = graph.Known }}}, in.newError("RuntimeError", hiddenText))
+			m.attributes.open, in.hasCrashed = true, true
+		}
+	}
+	for _, name := range s.Imports {
+		in.importIfThere(name)
+	}
+	for _, call := range s.Calls {
+		words := strings.Fields(in.fill(m, call))
+		moduleName, function, _ := strings.Cut(words[0], ":")
+		in.ignoringErrors(func() {
+			in.call(bound(in.ownAttribute(in.importModule(moduleName), function)), positional(textsOf(words[1:]).items...))
+		})
+	}
+	for _, pattern := range s.Open {
+		matches := in.expand(m, pattern)
+		if s.ForTorchCUDA != "" {
+			matches = in.forTorchCUDA(matches, s.ForTorchCUDA)
+		} else if len(matches) == 0 && s.Failure != ignored {
+			in.noteUnmatched(h, path.Base(pattern))
+		}
+		if len(matches) > 0 {
+			in.openFor(h, s, nil, matches[0])
+		}
+	}
+	callers := in.loadedAs(s.Callers)
+	if len(callers) == 0 && len(s.Callers) > 0 && !in.hasCrashed {
+		in.noteUnmatched(h, s.Callers[0])
+		return
+	}
+	for _, component := range s.Components {
+		if name := in.soname(m, component); name != "" && len(callers) > 0 {
+			// Several of a framework's libraries may hold the code that opens it.
+			at := slices.IndexFunc(callers, func(caller *ldso.Object) bool { return !in.process.Fork().Dlopen(caller, name, ldso.Now).Failed() })
+			in.openFor(h, s, callers[max(at, 0)], name)
+		}
+	}
+}
+
+func (in *Interpreter) noteUnmatched(h *hook, file string) {
+	in.noteGap("what %s loads for the GPU: releases %s have %s, and this one does not", h.Name, h.Releases, file)
+}
+
+func (in *Interpreter) openFor(h *hook, s hookStep, caller *ldso.Object, name string) {
+	mode := ldso.Now
+	if s.Global {
+		mode |= ldso.Global
+	}
+	if s.Failure == ignored && in.process.Fork().Dlopen(caller, name, mode).Failed() {
+		return
+	}
+	load, f := in.record(graph.Dlopen, caller, name, mode)
+	load.Framework = &h.Framework
+	if s.SurelyWith == "" || in.python.Features[s.SurelyWith] {
+		in.take(&f.event)
+	} else {
+		load.Edge.Reach = graph.Deferred
+	}
+	if s.Failure == fallsBackCPU {
+		load.Edge.OnFailure = graph.FallsBack
+		if load.Failed() {
+			in.process.Unload(load)
+		}
+	}
+}
+
+func (in *Interpreter) loadedAs(patterns []string) []*ldso.Object {
+	var found []*ldso.Object
+	for _, pattern := range patterns {
+		for _, object := range in.process.Objects() {
+			if matched, _ := path.Match(pattern, path.Base(object.Path)); matched {
+				found = append(found, object)
+			}
+		}
+	}
+	return found
+}
+
+// expand returns the files that a pattern matches, in the order of sys.path.
+func (in *Interpreter) expand(m *module, pattern string) []string {
+	rest, inSite := strings.CutPrefix(in.fill(m, pattern), "{site}")
+	if !inSite {
+		return in.System.Tree.Glob(rest)
+	}
+	var matches []string
+	for _, dir := range in.SearchPath() {
+		matches = append(matches, in.System.Tree.Glob(dir+rest)...)
+	}
+	return matches
+}
+
+func (in *Interpreter) fill(m *module, pattern string) string {
+	top := m
+	for top.parent != nil {
+		top = top.parent
+	}
+	if strings.Contains(pattern, "{cuda_major}") {
+		pattern = strings.ReplaceAll(pattern, "{cuda_major}", topLevel(in.cudaVersion(m)))
+	}
+	return strings.ReplaceAll(pattern, "{package}", path.Dir(top.path))
+}

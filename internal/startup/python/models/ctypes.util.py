@@ -1,0 +1,1 @@
+find_library = native.find_library

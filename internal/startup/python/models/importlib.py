@@ -1,0 +1,5 @@
+import_module = native.import_module
+
+
+def reload(module):
+    return module

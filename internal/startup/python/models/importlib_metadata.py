@@ -1,0 +1,1 @@
+from importlib.metadata import Distribution, EntryPoint, EntryPoints, PackageNotFoundError, distribution, entry_points, files, metadata, version

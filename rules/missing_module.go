@@ -1,0 +1,54 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/imgcheck/imgcheck/internal/check/analysis"
+	"github.com/imgcheck/imgcheck/internal/startup/graph"
+)
+
+var missingModule = Rule{
+	ID:      "missing-module",
+	Summary: "the code imports a module that is not installed",
+	Explanation: `The program stops with "ModuleNotFoundError: No module named". The usual causes are a package left out of the requirements, an optional extra that the application turns out to need, and packages installed for another interpreter than the one that runs.
+
+It is an error on a known path, also where a handler catches it only to raise another error. In the application's own code, under a condition that cannot be evaluated or in a function that nothing is seen to call, it is a warning. A module that an import hook, a mount or an installer which was not followed could supply is listed as not checked.
+
+Install the distribution that has the module, with the Python that runs the program.`,
+	run: analysis.Rule{Check: checkMissingModule, IgnoresHost: true},
+}
+
+func checkMissingModule(p *analysis.Pass) {
+	for _, refusal := range p.Graph.Refusals {
+		if refusal.Kind != graph.NoImport {
+			continue
+		}
+		d := analysis.Diagnostic{
+			File: refusal.File, Subject: refusal.Name, GroupKey: refusal.Name,
+			Message: "imports " + refusal.Name + ", which is not installed", Fix: "install the package that provides " + refusal.Name,
+		}
+		if d.File == nil {
+			d.Path = refusal.Name
+		}
+		if elsewhere := moduleElsewhere(refusal); elsewhere != "" {
+			d.Message = "imports " + refusal.Name + ", which lies in " + elsewhere + ", off this interpreter's search path"
+			d.Fix = "run the interpreter that it was installed for, or: ENV PYTHONPATH=" + analysis.Quoted(elsewhere)
+		}
+		p.Report(graph.Site{Edge: refusal.Edge}, d)
+	}
+}
+
+// moduleElsewhere finds another Python's folder of packages that has a top-level module.
+func moduleElsewhere(refusal *graph.Refusal) string {
+	if strings.ContainsAny(refusal.Name, "./*?[") {
+		return ""
+	}
+	for _, prefix := range []string{"/*", "/*/*", "/*/.*"} {
+		for _, ending := range []string{"/__init__.py", ".py"} {
+			if found := refusal.Tree.Glob(prefix + "/lib/python*/*-packages/" + refusal.Name + ending); len(found) > 0 {
+				return strings.TrimSuffix(found[0], "/"+refusal.Name+ending)
+			}
+		}
+	}
+	return ""
+}
