@@ -7,6 +7,7 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/jvm"
 	"github.com/imgcheck/imgcheck/internal/startup/native"
 	"github.com/imgcheck/imgcheck/internal/startup/node"
+	"github.com/imgcheck/imgcheck/internal/startup/pyinstaller"
 	"github.com/imgcheck/imgcheck/internal/startup/python"
 	"github.com/imgcheck/imgcheck/internal/startup/rlang"
 	"github.com/imgcheck/imgcheck/internal/startup/ruby"
@@ -23,6 +24,7 @@ var providers = []state.Provider{
 	wrapper.Provider,
 	python.Provider,
 	shell.Provider,
+	pyinstaller.Provider,
 	jvm.Provider,
 	native.Triton,
 	native.Plugins,

@@ -17,6 +17,7 @@
 //	/app/x.so elf            an ELF file, described below
 //	/app/x.engine hex        bytes in hexadecimal
 //	/app/Main.class class    a Java class, described at [Class]
+//	/app/x pyinstaller       a frozen program, described at [PyInstaller]
 //	/app/x.jar zip           the files so far below the folder that the body names, which is then removed
 //	/app/data/               a folder
 //	/lib/liba.so -> liba.so.1    a symbolic link

@@ -138,6 +138,12 @@ func (b *builder) file(words []string, body []byte) (err error) {
 			return err
 		}
 		e.mode, e.data, e.elf = 0o755, description.Bytes(), &description
+	case take("pyinstaller"):
+		launcher, err := parseELF("program\nneeds libc.so.6\nstring _MEIPASS", b.system)
+		if err != nil {
+			return err
+		}
+		e.mode, e.data = 0o755, append(launcher.Bytes(), PyInstaller(string(body))...)
 	case take("class"):
 		e.data = Class(string(body))
 	case take("zip"):
