@@ -42,9 +42,6 @@ func reportRefusals(p *analysis.Pass, children bool) {
 		case refusal.Kind == graph.NoAccount:
 			d.Path = refusal.Searched[0]
 			d.Message, d.Fix = "the container is to run as "+refusal.Name+", which is not in "+d.Path, "add the account in the last stage, or give its number"
-		case refusal.Kind == graph.NoModule && refusal.Runtime != "":
-			d.Message, d.Fix = explainAbsentPackage(refusal)
-			d.Path = refusal.Name
 		case refusal.Kind == graph.NotExecutable && refusal.File.IsDir():
 			d.Message, d.Fix = "it is a folder, not a program", "check the destination of the COPY that was to bring the program"
 		case refusal.Kind == graph.NotExecutable:

@@ -14,7 +14,9 @@ var missingModule = Rule{
 
 It is an error on a known path, also where a handler catches it only to raise another error. In the application's own code, under a condition that cannot be evaluated or in a function that nothing is seen to call, it is a warning. A module that an import hook, a mount or an installer which was not followed could supply is listed as not checked.
 
-Install the distribution that has the module, with the Python that runs the program.`,
+Install the distribution that has the module, with the Python that runs the program.
+
+The same holds for Node's "Cannot find module", for a Node package that lacks its add-on for this platform, and for Java's main class, an R package, a Ruby file and an element of a GStreamer pipeline.`,
 	run: analysis.Rule{Check: checkMissingModule, IgnoresHost: true},
 }
 
@@ -30,7 +32,10 @@ func checkMissingModule(p *analysis.Pass) {
 		if d.File == nil {
 			d.Path = refusal.Name
 		}
-		if elsewhere := moduleElsewhere(refusal); elsewhere != "" {
+		if refusal.Runtime != "" {
+			d.Message, d.Fix = explainAbsentPackage(refusal)
+			d.GroupKey = refusal.Runtime + " " + refusal.Name
+		} else if elsewhere := moduleElsewhere(refusal); elsewhere != "" {
 			d.Message = "imports " + refusal.Name + ", which lies in " + elsewhere + ", off this interpreter's search path"
 			d.Fix = "run the interpreter that it was installed for, or: ENV PYTHONPATH=" + analysis.Quoted(elsewhere)
 		}

@@ -69,7 +69,7 @@ type RefusalKind uint8
 // The reasons, as far as they do not come from an ELF file's content.
 const (
 	NotFound      RefusalKind = iota // no such command or script
-	NoModule                         // no such module, package or class
+	NoModule                         // Python finds no module of the name on its command line
 	NoImport                         // the code imports a module that is absent
 	NotExecutable                    // no permission to execute, or a folder
 	NoInterpreter                    // the program on the #! line is absent

@@ -115,7 +115,7 @@ func (k *Container) RefuseModule(edge graph.Edge, runtime, name string, searched
 		return
 	}
 	searched = slices.DeleteFunc(slices.Clone(searched), func(dir string) bool { return !k.System.Tree.Exists(dir) })
-	refusal := &graph.Refusal{Edge: &edge, Kind: graph.NoModule, Runtime: runtime, Name: name, Searched: searched, Tree: k.System.Tree}
+	refusal := &graph.Refusal{Edge: &edge, Kind: graph.NoImport, Runtime: runtime, Name: name, Searched: searched, Tree: k.System.Tree}
 	if edge.From != nil {
 		refusal.File = k.System.Tree.FileAt(edge.From.To)
 	}
