@@ -56,7 +56,27 @@ func (in *Interpreter) record(kind graph.Kind, caller *ldso.Object, name string,
 	if kind == graph.Import {
 		f.event.raises = importError
 	}
-	return load, f
+	return load, in.sharedAmongArms(f)
+}
+
+// sharedAmongArms makes one event of the loads of one library in the arms of a fork, so that it is known if each arm has it:
+//
+//	lib = ffi.dlopen(name) if has_cffi else ctypes.CDLL(name)
+func (in *Interpreter) sharedAmongArms(f *failure) *failure {
+	earlier := in.run.loadInArm
+	if in.run.arms == 0 {
+		in.run.loadInArm = nil
+		return f
+	}
+	if earlier != nil && haveSameOutcome(earlier.load, f.load) {
+		return earlier
+	}
+	in.run.loadInArm = f
+	return f
+}
+
+func haveSameOutcome(a, b *graph.Load) bool {
+	return a.Name == b.Name && a.Failed() == b.Failed() && (!a.Failed() || a.ErrorText() == b.ErrorText())
 }
 
 // dlopen loads a library. If that fails where the program expects it to, it raises.

@@ -1,8 +1,4 @@
 class BaseException:
-    def __new__(cls, *args, **named):
-        self = object.__new__(cls)
-        self.args = args
-        return self
     def __init__(self, *args, **named):
         self.args = args
     def __str__(self):
