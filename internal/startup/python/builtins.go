@@ -388,6 +388,12 @@ func execute(in *Interpreter, args arguments) value {
 	}
 	if program == nil || !hasGlobals {
 		in.forget(cmp.Or(args.at(2), args.at(1), value(caller.variables)))
+		if locals != nil && locals != caller.variables && locals.born != 0 { // a namespace made for that code, which may replace anything in it
+			in.Spend(len(locals.entries) / 4)
+			for _, e := range locals.entries {
+				in.set(&e.cell, mayBeUnbound)
+			}
+		}
 		return none
 	}
 	m := *caller.module

@@ -86,7 +86,11 @@ func listMethods() map[string]nativeFunc {
 			return in.itemsOf(sorted(in, args.after(old)))
 		}),
 		"insert": changing(func(_ *Interpreter, old *tuple, args arguments) *tuple {
-			return old.replacing(slice{args.at(0), args.at(0), none}, tupleOf(args.at(1)))
+			at := args.at(0)
+			if places, ok := at.(*either); ok { // one of them is nearer the truth than an unknown order
+				at = (*places)[0].value
+			}
+			return old.replacing(slice{at, at, none}, tupleOf(args.at(1)))
 		}),
 		"remove": changing(func(in *Interpreter, old *tuple, args arguments) *tuple {
 			if at, known := in.indexOf(old, args.at(0)); known && at >= 0 {
