@@ -10,8 +10,8 @@ import (
 	"github.com/imgcheck/imgcheck/internal/startup/state"
 )
 
-// importDistributions judges a base image: each installed distribution must import, in a process of its own.
-func (l *launcher) importDistributions(c state.Command) {
+// importDistributions imports each installed distribution that is wanted, in a process of its own.
+func (l *launcher) importDistributions(c state.Command, isWanted func(*facts.Package) bool) {
 	c.Fatal, c.Probing = false, true
 	done := map[*facts.Package]bool{}
 	for _, start := range l.interpreters(c) {
@@ -22,7 +22,7 @@ func (l *launcher) importDistributions(c state.Command) {
 		}
 		var pure []*facts.Package
 		for _, pkg := range l.Image.Packages() {
-			if pkg.Manager != "python" || done[pkg] || !slices.Contains(bare.Python.Path, pkg.Dir) {
+			if pkg.Manager != "python" || done[pkg] || !slices.Contains(bare.Python.Path, pkg.Dir) || !isWanted(pkg) {
 				continue
 			}
 			done[pkg] = true
@@ -40,6 +40,16 @@ func (l *launcher) importDistributions(c state.Command) {
 
 func (l *launcher) hasNativeCode(pkg *facts.Package) bool {
 	return slices.ContainsFunc(pkg.Files, func(name string) bool { return strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.") })
+}
+
+func (l *launcher) shipsGPUCode(pkg *facts.Package) bool {
+	return slices.ContainsFunc(pkg.Files, func(name string) bool {
+		if !strings.Contains(name, ".so") {
+			return false
+		}
+		file := l.Image.Tree.FileAt(name)
+		return file != nil && l.Vendors.UsesGPU(file)
+	})
 }
 
 // failingImports imports the distributions of pure Python in one process, which is many times quicker, and returns those during whose import a load failed.

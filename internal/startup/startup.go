@@ -79,11 +79,11 @@ func Follow(ctx context.Context, image *facts.Image, container *host.Container, 
 
 	if l.Idle {
 		l.Graph.Base = true
-		l.importDistributions(after)
+		l.importDistributions(after, func(*facts.Package) bool { return true })
 	} else if !l.Graph.Reaches(vendors.UsesGPU) && l.hasGPUCode() {
 		plausible := after
 		plausible.Reach = graph.Deferred // the application may get to the GPU in a way that was not followed
-		l.importDistributions(plausible)
+		l.importDistributions(plausible, l.shipsGPUCode)
 	}
 	l.checkUnreached(after)
 	for _, vendor := range vendors {

@@ -117,6 +117,7 @@ type run struct {
 	blocks  *block // the innermost try or with
 	failed  target // where errors go that no handler of this run takes
 	mayFail bool   // some path went there, and another went on
+	mayExit bool   // some path came to the program's regular end
 
 	forks      int // open forks and try statements, whose snapshots may yet be restored
 	arms       int // open forks
@@ -139,7 +140,7 @@ func (in *Interpreter) isolated(m *module, e *event, code func()) *object {
 	in.nesting++
 	code()
 	var raised *object
-	if in.run.ended && len(in.run.failed.endings) > 0 {
+	if in.run.ended && len(in.run.failed.endings) > 0 && !in.run.mayExit {
 		raised = in.raisedBy(in.arrive(&in.run.failed, nil))
 	} else if in.run.mayFail || len(in.run.failed.endings) > 0 {
 		outer.mayRaise |= importError

@@ -97,7 +97,7 @@ func (in *Interpreter) stop() {
 	if in.run.arms == 0 && in.callerModule().own {
 		in.run.taken = in.run.taken.plus(step{})
 	}
-	in.run.ended = true
+	in.run.ended, in.run.mayExit = true, true
 }
 
 func (in *Interpreter) runChildren() {

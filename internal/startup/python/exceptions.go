@@ -144,7 +144,7 @@ func (in *Interpreter) raise(e *object) {
 	case e.cause != nil || in.isHandled(e.class) && (in.run.arms == 0 || e.class.derivesFrom("ImportError")):
 		in.jump(&in.run.failed, e)
 	default:
-		in.run.ended = true
+		in.run.ended, in.run.mayExit = true, in.run.mayExit || e.class.derivesFrom("SystemExit")
 	}
 }
 
@@ -259,7 +259,9 @@ func (in *Interpreter) attempt(handlers []*handler, body, otherwise func() value
 				in.restore(end)
 				in.undoOwnWrites(start)
 			}
+			mayExit := run.mayExit
 			keep(in.runArm(func() value { return recover(i, nil) }))
+			run.mayExit = mayExit
 		}
 		mayRaise &^= kinds
 	}

@@ -173,7 +173,14 @@ func isCounted(one alternative) bool {
 }
 
 // fork runs each arm from the present state, and merges those that do not end their path.
-func (in *Interpreter) fork(arms ...func() value) value { return in.merge(in.runArms(arms), false) }
+func (in *Interpreter) fork(arms ...func() value) value {
+	mayExit := in.run.mayExit
+	endings := in.runArms(arms)
+	if len(endings) > 0 { // an arm that exits was a check
+		in.run.mayExit = mayExit
+	}
+	return in.merge(endings, false)
+}
 
 func (in *Interpreter) runArms(arms []func() value) []ending {
 	start, endings := in.snapshot(), make([]ending, 0, len(arms))
