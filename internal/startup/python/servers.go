@@ -15,10 +15,19 @@ var applicationName = regexp.MustCompile(`^[A-Za-z_][\w.]*:[A-Za-z_][\w.]*(\(.*\
 
 var moduleName = regexp.MustCompile(`^[A-Za-z_][\w.]*$`)
 
-// runApplication follows the servers and launchers that load the application named in their arguments.
-func (in *Interpreter) runApplication(tool string, args []string) {
+// runTool runs a program. If that is a server or a launcher, it goes on to the application named in its arguments.
+func (in *Interpreter) runTool(tool string, args []string, program func()) {
+	wasKnown := in.areKnown(in.path.content())
+	in.begin(program)
+	// The folders that a server adds come from options, which are read here and were unknown to its own code.
+	dropUnknownFolders := func() {
+		if wasKnown {
+			in.setContent(in.path, textsOf(in.SearchPath()))
+		}
+	}
 	switch tool {
 	case "uvicorn", "gunicorn", "hypercorn", "daphne", "granian", "waitress-serve":
+		dropUnknownFolders()
 		dir := cmp.Or(state.OptionValue(args, "--app-dir", "--chdir", "--pythonpath"), ".")
 		in.prependPath(in.command.Absolute(dir))
 		found := tool == "gunicorn" && in.configureGunicorn(args)
@@ -35,6 +44,7 @@ func (in *Interpreter) runApplication(tool string, args []string) {
 			in.MarkIncomplete("the application that %s serves is not named on its command line; name it with --import", tool)
 		}
 	case "celery", "flask":
+		dropUnknownFolders()
 		in.prependPath(in.command.Dir)
 		name := state.OptionValue(args, "-A", "--app")
 		if tool == "flask" {
