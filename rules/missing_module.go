@@ -32,15 +32,27 @@ func checkMissingModule(p *analysis.Pass) {
 		if d.File == nil {
 			d.Path = refusal.Name
 		}
-		if refusal.Runtime != "" {
+		removed, elsewhere := removedExtension(p, refusal), moduleElsewhere(refusal)
+		switch {
+		case refusal.Runtime != "":
 			d.Message, d.Fix = explainAbsentPackage(refusal)
 			d.GroupKey = refusal.Runtime + " " + refusal.Name
-		} else if elsewhere := moduleElsewhere(refusal); elsewhere != "" {
+		case removed != "":
+			d.Message = "imports " + refusal.Name + ", whose file " + removed + " was removed after its package was installed"
+			d.Fix = "keep that file when slimming the image, or install the package again"
+		case elsewhere != "":
 			d.Message = "imports " + refusal.Name + ", which lies in " + elsewhere + ", off this interpreter's search path"
 			d.Fix = "run the interpreter that it was installed for, or: ENV PYTHONPATH=" + analysis.Quoted(elsewhere)
 		}
 		p.Report(graph.Site{Edge: refusal.Edge}, d)
 	}
+}
+
+func removedExtension(p *analysis.Pass, refusal *graph.Refusal) string {
+	if len(refusal.Searched) == 0 {
+		return ""
+	}
+	return p.Image.RemovedExtension(refusal.Tree.FileAt(refusal.Searched[0]+"/__init__.py"), refusal.Name)
 }
 
 // moduleElsewhere finds another Python's folder of packages that has a top-level module.

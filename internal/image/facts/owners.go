@@ -212,3 +212,18 @@ func (i *Image) IsAuthors(f *File) bool {
 	inCache := strings.Contains(rest, "/") && i.Tree.IsDir(prefix+"/conda-meta") || strings.Contains(f.Path, "/.cache/")
 	return !f.FromHost && !inCache && !strings.Contains(f.Path, "/lib-dynload/")
 }
+
+
+// RemovedExtension returns the file of a Python module that the owner of its package's __init__.py lists and the image lacks, or "".
+func (i *Image) RemovedExtension(pkg *File, module string) string {
+	if pkg == nil || i.Owner(pkg) == nil {
+		return ""
+	}
+	prefix := module[strings.LastIndexByte(module, '.')+1:] + "."
+	for _, name := range i.Owner(pkg).Removed {
+		if strings.HasPrefix(name, prefix) {
+			return name
+		}
+	}
+	return ""
+}

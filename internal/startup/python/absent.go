@@ -84,18 +84,8 @@ func (in *Interpreter) mayMakeSubmodules(name string, parent value) bool {
 	if !ok || m.dirs == nil || m.isOpaque {
 		return true
 	}
-	mayHave := in.madeModules[topLevel(name)] && in.forOtherPython(name, m.dirs) == nil && !in.wasRemoved(name, m)
+	mayHave := in.madeModules[topLevel(name)] && in.forOtherPython(name, m.dirs) == nil && in.Image.RemovedExtension(m.file, name) == ""
 	return mayHave && !in.isHandled(in.builtinClass("ModuleNotFoundError"))
-}
-
-// wasRemoved tells whether a package's distribution lists an extension of that name, which is gone.
-func (in *Interpreter) wasRemoved(name string, parent *module) bool {
-	if parent.file == nil {
-		return false
-	}
-	_, last := splitModule(name)
-	owner := in.Image.Owner(parent.file)
-	return owner != nil && slices.ContainsFunc(owner.Removed, func(file string) bool { return topLevel(file) == last })
 }
 
 // askFinders tries the import hooks on sys.meta_path. What it gives may be [unbound].
