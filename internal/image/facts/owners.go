@@ -213,7 +213,6 @@ func (i *Image) IsAuthors(f *File) bool {
 	return !f.FromHost && !inCache && !strings.Contains(f.Path, "/lib-dynload/")
 }
 
-
 // RemovedExtension returns the file of a Python module that the owner of its package's __init__.py lists and the image lacks, or "".
 func (i *Image) RemovedExtension(pkg *File, module string) string {
 	if pkg == nil || i.Owner(pkg) == nil {
