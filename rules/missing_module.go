@@ -25,27 +25,31 @@ func checkMissingModule(p *analysis.Pass) {
 		if refusal.Kind != graph.NoImport {
 			continue
 		}
-		d := analysis.Diagnostic{
-			File: refusal.File, Subject: refusal.Name, GroupKey: refusal.Name,
-			Message: "imports " + refusal.Name + ", which is not installed", Fix: "install the package that provides " + refusal.Name,
-		}
+		d := analysis.Diagnostic{File: refusal.File, Subject: refusal.Name, GroupKey: refusal.Name}
 		if d.File == nil {
 			d.Path = refusal.Name
 		}
-		removed, elsewhere := removedExtension(p, refusal), moduleElsewhere(refusal)
-		switch {
-		case refusal.Runtime != "":
+		if refusal.Runtime != "" {
 			d.Message, d.Fix = explainAbsentPackage(refusal)
 			d.GroupKey = refusal.Runtime + " " + refusal.Name
-		case removed != "":
-			d.Message = "imports " + refusal.Name + ", whose file " + removed + " was removed after its package was installed"
-			d.Fix = "keep that file when slimming the image, or install the package again"
-		case elsewhere != "":
-			d.Message = "imports " + refusal.Name + ", which lies in " + elsewhere + ", off this interpreter's search path"
-			d.Fix = "run the interpreter that it was installed for, or: ENV PYTHONPATH=" + analysis.Quoted(elsewhere)
+		} else {
+			d.Message, d.Fix = explainAbsentModule(p, refusal)
 		}
 		p.Report(graph.Site{Edge: refusal.Edge}, d)
 	}
+}
+
+func explainAbsentModule(p *analysis.Pass, refusal *graph.Refusal) (message, fix string) {
+	imports := "imports " + refusal.Name
+	if removed := removedExtension(p, refusal); removed != "" {
+		return imports + ", whose file " + removed + " was removed after its package was installed",
+			"keep that file when slimming the image, or install the package again"
+	}
+	if elsewhere := moduleElsewhere(refusal); elsewhere != "" {
+		return imports + ", which lies in " + elsewhere + ", off this interpreter's search path",
+			"run the interpreter that it was installed for, or: ENV PYTHONPATH=" + analysis.Quoted(elsewhere)
+	}
+	return imports + ", which is not installed", "install the package that provides " + refusal.Name
 }
 
 func removedExtension(p *analysis.Pass, refusal *graph.Refusal) string {

@@ -23,7 +23,8 @@ func (in *Interpreter) importElsewhere(name string, parent value, dirs *tuple) v
 		return found
 	}
 	if parent != nil && in.mayMakeSubmodules(name, parent) {
-		return bound(in.ownAttribute(parent, name[strings.LastIndexByte(name, '.')+1:]))
+		_, last := splitModule(name)
+		return bound(in.ownAttribute(parent, last))
 	}
 	searched, edge := in.folders(dirs), in.edgeHere(graph.Import)
 	f := &failure{absent: true, event: event{raises: absentError, known: func() { edge.Reach = graph.Known }}}
